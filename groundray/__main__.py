@@ -1,0 +1,3 @@
+from groundray.cli.main import main
+
+main()

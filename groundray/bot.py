@@ -1,0 +1,101 @@
+"""A model in this process: the Python API, and what batch commands run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from groundray.dialogue import Grounding, Reply, Turn
+from groundray.errors import GroundrayError, first_cause
+from groundray.pipeline import generate_all
+from groundray.stages import Generator, Ports, Retriever
+from groundray.systems.base import System
+
+Turns = Iterable[Turn | Mapping[str, Any]]
+Groundings = Iterable[Grounding | Mapping[str, Any]]
+
+# Turns grounded in one call, which bounds the tokenised pairs held in memory.
+_GROUNDING_CHUNK = 128
+
+
+class Bot:
+    """Each stage is loaded when it is first used. Call it from one thread at a time."""
+
+    def __init__(self, system: System[Any]) -> None:
+        self.system = system
+
+    @cached_property
+    def _retriever(self) -> Retriever:
+        return self.system.retriever()
+
+    @cached_property
+    def _generator(self) -> Generator:
+        return self.system.generator()
+
+    def ground(self, turns: Turns) -> list[Grounding]:
+        checked = _turns(turns)
+        return [
+            grounding
+            for start in range(0, len(checked), _GROUNDING_CHUNK)
+            for grounding in self._retriever.ground(checked[start : start + _GROUNDING_CHUNK])
+        ]
+
+    def generate(self, turns: Turns, groundings: Groundings) -> list[Reply]:
+        checked = _turns(turns)
+        settings = self.system.config.decoding
+        return generate_all(self._generator, checked, _groundings(checked, groundings), settings)
+
+    def prompts(self, turns: Turns, groundings: Groundings) -> list[str]:
+        """The generator's input texts."""
+        checked = _turns(turns)
+        return list(map(self._generator.prompt, checked, _groundings(checked, groundings)))
+
+    def respond(self, turns: Turns) -> list[Reply]:
+        async def retrieve(turns: Sequence[Turn]) -> list[Grounding]:
+            return self.ground(turns)
+
+        async def generate(turns: Sequence[Turn], groundings: Sequence[Grounding]) -> list[Reply]:
+            return self.generate(turns, groundings)
+
+        # Local ports never suspend, so the flow needs no event loop, and runs inside a notebook's.
+        flow = self.system.respond(_turns(turns), Ports(retrieve, generate))
+        try:
+            flow.send(None)
+        except StopIteration as finished:
+            replies: list[Reply] = finished.value
+            return replies
+        raise RuntimeError(f"the flow of {self.system.name!r} awaited something besides its ports")
+
+
+def _turns(turns: Turns) -> list[Turn]:
+    if isinstance(turns, Mapping | Turn | str):
+        raise GroundrayError("expected a list of turns; wrap a single turn as [turn]")
+    checked = []
+    for position, turn in enumerate(turns):
+        try:
+            checked.append(Turn.model_validate(turn))
+        except ValidationError as error:
+            raise GroundrayError(f"turns[{position}]: {first_cause(error)}") from None
+    return checked
+
+
+def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
+    given = list(groundings)
+    if len(given) != len(turns):
+        raise GroundrayError(f"got {len(given)} groundings for {len(turns)} turns")
+    checked = []
+    for position, (turn, fields) in enumerate(zip(turns, given, strict=True)):
+        try:
+            grounding = Grounding.model_validate(fields)
+            # The indices decide, for callers who give or change only those.
+            indexed = Grounding.given(turn, grounding.knowledge_index, grounding.persona_indices)
+        except ValueError as error:
+            cause = first_cause(error) if isinstance(error, ValidationError) else error
+            raise GroundrayError(f"groundings[{position}]: {cause}") from None
+        checked.append(grounding if _texts(grounding) == _texts(indexed) else indexed)
+    return checked
+
+
+def _texts(grounding: Grounding) -> tuple[list[str], list[str]]:
+    return [p.text for p in grounding.knowledge[:1]], [p.text for p in grounding.persona]

@@ -1,0 +1,1 @@
+"""The command line. Commands import torch and Ray only once their input has been checked."""

@@ -1,0 +1,38 @@
+"""The `groundray` command."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from groundray.cli import train
+from groundray.errors import GroundrayError
+
+app = typer.Typer(
+    help="Train, tune and serve dialogue models grounded in knowledge and persona.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    train.train,
+):
+    app.command()(command)
+@app.command()
+def x() -> None: ...
+
+
+def main() -> None:
+    logger = logging.getLogger("groundray")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="groundray")
+    except (GroundrayError, OSError) as error:
+        if os.environ.get("GROUNDRAY_DEBUG"):
+            raise
+        named = isinstance(error, OSError) and error.filename
+        sys.exit(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")

@@ -1,0 +1,41 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundray.cli.options import Address, Overrides, parse_overrides
+from groundray.data.reading import read_turns
+from groundray.systems import DEFAULT_SYSTEM, new_system
+
+
+def train(
+    train_file: Annotated[Path, typer.Option("--train", help="Turns to train on.")],
+    out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    system: Annotated[
+        str, typer.Argument(metavar="[SYSTEM | RECIPE.yaml]", help="What to train.")
+    ] = DEFAULT_SYSTEM,
+    valid_file: Annotated[
+        Path | None,
+        typer.Option("--valid", help="Turns that pick the best epoch. Default: split off --train."),
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Workers, each with one GPU if any.")] = None,
+    max_steps: Annotated[int | None, typer.Option(help="Steps for each network, at most.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a finished model or a different run.")
+    ] = False,
+    address: Address = None,
+    overrides: Overrides = None,
+) -> None:
+    """Train a model. The same command resumes an interrupted run."""
+    turns = read_turns(train_file)
+    valid = read_turns(valid_file) if valid_file else []
+    shorthands = {"training.workers": workers, "training.max_steps": max_steps}
+    given = {key: value for key, value in shorthands.items() if value is not None}
+    untrained = new_system(system, parse_overrides(overrides) | given)
+
+    from groundray.cluster.session import ray_session
+    from groundray.training.run import train_system
+
+    train_system(untrained, turns, valid, out, partial(ray_session, address), overwrite)
+    print(out)

@@ -1,0 +1,162 @@
+"""Every setting that systems share, with its default."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from groundray.errors import GroundrayError, first_cause
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def override(self, overrides: Mapping[str, Any]) -> Self:
+        """A copy with some settings changed. Keys are dotted, nested, or a mix of both."""
+        values = self.model_dump()
+        for key, value in flatten(overrides):
+            section, name = self._locate(values, key)
+            section[name] = value
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            raise GroundrayError(f"bad setting {first_cause(error)}") from None
+
+    def _locate(self, values: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
+        settings: Any = self
+        *sections, name = key.split(".")
+        for part in sections:
+            settings = getattr(settings, part, None)
+            if not isinstance(settings, Settings | dict):
+                raise self._unknown(key)
+            if isinstance(settings, dict):  # free-form: any key below it is allowed
+                for deeper in sections[sections.index(part) :]:
+                    values = values.setdefault(deeper, {})
+                return values, name
+            values = values[part]
+        if name not in values:
+            raise self._unknown(key)
+        return values, name
+
+    def _unknown(self, key: str) -> GroundrayError:
+        close = get_close_matches(key, dict(flatten(self.model_dump())), 1)
+        hint = f"; did you mean {close[0]!r}?" if close else ""
+        return GroundrayError(f"unknown setting {key!r}{hint}")
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise GroundrayError(f"{path}: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise GroundrayError(f"{path}: expected settings, as `key: value` lines")
+    return values
+
+
+class DecodingConfig(Settings):
+    """How a reply is searched for. Lengths count its tokens and the end token."""
+
+    strategy: Literal["beam", "greedy", "sample"] = "beam"
+    beam_size: int = Field(10, ge=1, le=256)
+    min_length: int = Field(5, ge=1)
+    max_length: int = Field(80, ge=1)
+    alpha: float = Field(1.0, ge=0, le=10)
+    no_repeat_ngram_size: int = Field(0, ge=0)
+    samples: int = Field(1, ge=1, le=256)
+    temperature: float = Field(0.7, ge=0.01)
+    top_k: int = Field(0, ge=0)
+    top_p: float = Field(0.9, gt=0, le=1)
+    seed: int = 0
+
+    @property
+    def width(self) -> int:
+        """Hypotheses that a turn keeps alive."""
+        return {"beam": self.beam_size, "greedy": 1, "sample": self.samples}[self.strategy]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError(f"min_length {self.min_length} exceeds max_length {self.max_length}")
+        return self
+
+
+class BaseConfig(Settings):
+    """A pre-trained network: a folder, or a hub name with an optional `@revision`."""
+
+    base: str
+    max_tokens: int = Field(512, ge=32)
+
+
+class NetworkConfig(BaseConfig):
+    """A network that is fine-tuned. `batch_size` is global: workers share it."""
+
+    epochs: int = Field(ge=1)
+    batch_size: int = Field(ge=1)
+    learning_rate: float = Field(gt=0)
+    warmup: float = Field(0.0, ge=0, le=1)
+    weight_decay: float = Field(0.01, ge=0)
+    max_grad_norm: float = Field(1.0, ge=0)
+
+
+class TrainingConfig(Settings):
+    workers: int = Field(1, ge=1)
+    cpus_per_worker: float | None = Field(None, gt=0)
+    gpus_per_worker: float = Field(1.0, gt=0, le=1)
+    zero_stage: int = Field(1, ge=1, le=3)
+    dropout: bool = True
+    seed: int = Field(0, ge=0)
+    max_steps: int | None = Field(None, ge=1)
+    checkpoint_minutes: float = Field(10.0, ge=0)
+    rendezvous: Literal["auto", "tcp"] = "auto"
+    deepspeed: dict[str, Any] = {}
+
+
+class ReplicaConfig(Settings):
+    """One deployment. Resources left unset are chosen from the cluster's hardware."""
+
+    min_replicas: int = Field(1, ge=1)
+    max_replicas: int = Field(4, ge=1)
+    batch_size: int = Field(32, ge=2)
+    target_requests: float = Field(16, gt=0)
+    upscale_seconds: float = Field(10, ge=0)
+    downscale_seconds: float = Field(300, ge=0)
+    cpus: float | None = Field(None, gt=0)
+    gpus: float = Field(0.5, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _check_scaling(self) -> Self:
+        if self.min_replicas > self.max_replicas:
+            raise ValueError("min_replicas exceeds max_replicas")
+        if self.target_requests >= self.max_requests:
+            raise ValueError("target_requests must be under twice batch_size, or it never scales")
+        return self
+
+    @property
+    def max_requests(self) -> int:
+        """One batch at work and one waiting."""
+        return 2 * self.batch_size
+
+
+class ServingConfig(Settings):
+    retrieval: ReplicaConfig = ReplicaConfig()
+    generation: ReplicaConfig = ReplicaConfig()
+
+
+class SystemConfig(Settings):
+    exact: bool = False
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    decoding: DecodingConfig = DecodingConfig()
+    training: TrainingConfig = TrainingConfig()
+    serving: ServingConfig = ServingConfig()

@@ -1,0 +1,1 @@
+"""Readers, the batch sampler and the bundled sample."""

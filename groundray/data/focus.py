@@ -1,0 +1,87 @@
+"""FoCus files, in the labelled shape and in that of the public test set."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, Field, StrictInt, TypeAdapter, ValidationError
+
+from groundray.dialogue import Turn
+from groundray.errors import GroundrayError, first_cause
+
+_EXCHANGE_KEY = re.compile(r"dialogue(\d+)")
+_TEXTS = TypeAdapter(list[str])
+
+
+class _Dialogue(BaseModel):
+    id: str | int = Field(alias="dialogID")
+    persona: list[str] = []
+    utterance: list[dict[str, Any]]
+
+
+class _Utterance(BaseModel):
+    persona: list[str] | None = Field(
+        None, validation_alias=AliasChoices("persona_candidate", "persona_candidates")
+    )
+    knowledge: list[str] = Field(
+        validation_alias=AliasChoices("knowledge_candidates", "knowledge_candidate")
+    )
+    persona_grounding: list[bool] | None = None
+    knowledge_answer_index: StrictInt | None = None
+
+
+def focus_turns(document: Any) -> Iterator[Turn]:
+    dialogues = document.get("data") if isinstance(document, dict) else document
+    if not isinstance(dialogues, list):
+        raise GroundrayError(
+            'expected FoCus dialogues, as {"data": [...]} or a list; '
+            "a file with one turn a line is named .jsonl"
+        )
+    for position, fields in enumerate(dialogues, 1):
+        place = f"dialogue {position}"
+        try:
+            dialogue = _Dialogue.model_validate(fields)
+            history: list[dict[str, str]] = []
+            for number, utterance in enumerate(dialogue.utterance, 1):
+                place = f"dialogue {dialogue.id}, turn {number}"
+                turn = _turn(dialogue, number, utterance, history)
+                history = [message.model_dump() for message in turn.messages]
+                yield turn
+        except ValidationError as error:
+            raise GroundrayError(f"{place}: {first_cause(error)}") from None
+        except ValueError as error:
+            raise GroundrayError(f"{place}: {error}") from None
+
+
+def _turn(
+    dialogue: _Dialogue, number: int, fields: dict[str, Any], history: list[dict[str, str]]
+) -> Turn:
+    utterance = _Utterance.model_validate(fields)
+    keys = [key for key in fields if _EXCHANGE_KEY.fullmatch(key)]
+    if len(keys) != 1:
+        raise ValueError(f"expected one key like 'dialogue{number}', found {len(keys)}")
+    said = fields[keys[0]]
+    texts = _TEXTS.validate_python([said] if isinstance(said, str) else said)
+    reply = texts.pop() if texts and len(texts) % 2 == 0 else None
+    messages = [
+        {"role": ("user", "assistant")[index % 2], "content": text}
+        for index, text in enumerate(texts)
+    ]
+    if reply is None and len(messages) == 1:  # the test set: earlier questions, but no replies
+        messages = history + messages
+    persona = dialogue.persona if utterance.persona is None else utterance.persona
+    marks = utterance.persona_grounding
+    if marks is not None and len(marks) != len(persona):
+        raise ValueError(f"persona_grounding has {len(marks)} marks for {len(persona)} personas")
+    return Turn.model_validate(
+        {
+            "id": f"{dialogue.id}/{number}",
+            "dialogue_id": dialogue.id,
+            "messages": messages,
+            "persona": persona,
+            "knowledge": utterance.knowledge,
+            "reply": reply,
+            "knowledge_index": utterance.knowledge_answer_index,
+            "persona_indices": None if marks is None else [i for i, on in enumerate(marks) if on],
+        }
+    )

@@ -1,0 +1,93 @@
+"""Reading turns and predictions. A fault is reported with its file, place and cause."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from groundray.data.focus import focus_turns
+from groundray.dialogue import Grounding, Reply, Turn
+from groundray.errors import GroundrayError, first_cause
+
+SAMPLE = Path(__file__).with_name("sample")
+
+logger = logging.getLogger(__name__)
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_turns(path: Path) -> list[Turn]:
+    with _naming(path):
+        suffix = path.suffix.lower()
+        if suffix == ".json":
+            turns = list(focus_turns(_parse(path.read_text(encoding="utf-8-sig"))))
+        elif suffix in (".jsonl", ".ndjson"):
+            turns = _jsonl_turns(path)
+        else:
+            path.stat()
+            raise GroundrayError("expected turns in a .jsonl file, or a FoCus .json file")
+        if not turns:
+            raise GroundrayError("the file holds no turns")
+    return turns
+
+
+def read_predictions(path: Path) -> list[Grounding]:
+    with _naming(path):
+        return [
+            _validate(Reply if "reply" in fields else Grounding, fields, line)
+            for line, fields in _objects(path)
+        ]
+
+
+def _jsonl_turns(path: Path) -> list[Turn]:
+    turns = []
+    unknown: set[str] = set()
+    for line, fields in _objects(path):
+        unknown |= fields.keys() - Turn.model_fields.keys()
+        if fields.get("id") is None:
+            fields["id"] = len(turns) + 1
+        turns.append(_validate(Turn, fields, line))
+    if unknown:
+        logger.warning("%s: fields not used: %s", path, ", ".join(sorted(unknown)))
+    return turns
+
+
+def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    with path.open(encoding="utf-8-sig") as file:
+        for line, text in enumerate(file, 1):
+            if text.strip():
+                fields = _parse(text.rstrip(), line)
+                if not isinstance(fields, dict):
+                    raise GroundrayError(f"line {line}: expected a JSON object")
+                yield line, fields
+
+
+def _parse(text: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise GroundrayError(f"{place}: not valid JSON: {error.msg}") from None
+
+
+def _validate(model: type[Model], fields: dict[str, Any], line: int) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise GroundrayError(f"line {line}: {first_cause(error)}") from None
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except GroundrayError as error:
+        raise GroundrayError(f"{path}: {error}") from None
+    except UnicodeDecodeError as error:
+        byte = error.object[error.start]
+        raise GroundrayError(f"{path}: not UTF-8 (byte {byte:#04x}); save it as UTF-8") from None
+    except OSError as error:
+        raise GroundrayError(f"{path}: {error.strerror}") from None

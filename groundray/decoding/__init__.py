@@ -1,0 +1,1 @@
+"""The search engine, its model adapters and the generator's inputs."""

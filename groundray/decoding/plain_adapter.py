@@ -1,0 +1,56 @@
+"""Any transformers encoder-decoder, through its own forward pass and cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from groundray.decoding.adapter import Move
+from groundray.hardware import Hardware
+from groundray.networks.layers import Packing
+
+
+@dataclass
+class _State:
+    encoded: Tensor  # [rows, source, width]
+    present: Tensor  # [rows, source]
+    opening: list[int]  # start tokens that the decoder has yet to read
+    cache: Any = None
+
+
+class PlainAdapter:
+    def __init__(self, model: Any, start_tokens: list[int], hardware: Hardware) -> None:
+        self._model = model.to(hardware.device, hardware.dtype).eval()
+        self._device = hardware.device
+        *self._opening, self.first_token = start_tokens
+        self.end_token: int = model.config.eos_token_id
+
+    @torch.no_grad()
+    def start(self, sources: Sequence[Sequence[int]]) -> _State:
+        packing = Packing(sources, self._device)
+        encoder = self._model.get_encoder()
+        encoded = encoder(input_ids=packing.spread(packing.ids), attention_mask=packing.present)
+        return _State(encoded.last_hidden_state, packing.present, self._opening)
+
+    @torch.no_grad()
+    def step(self, moves: Sequence[Move]) -> list[Tensor]:
+        return [self._advance(*move) for move in moves]
+
+    def _advance(self, state: _State, tokens: Tensor, parents: Tensor) -> Tensor:
+        rows = parents.flatten().to(self._device)
+        state.encoded, state.present = state.encoded[rows], state.present[rows]
+        if state.cache is not None:
+            state.cache.reorder_cache(rows)
+        inputs = [[*state.opening, token] for token in tokens.flatten().tolist()]
+        output = self._model(
+            encoder_outputs=(state.encoded,),
+            attention_mask=state.present,
+            decoder_input_ids=torch.tensor(inputs, device=self._device),
+            past_key_values=state.cache,
+            use_cache=True,
+        )
+        state.cache, state.opening = output.past_key_values, []
+        log_probs: Tensor = output.logits[:, -1].float().log_softmax(-1)
+        return log_probs.view(*tokens.shape, -1)

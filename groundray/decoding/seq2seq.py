@@ -1,0 +1,46 @@
+"""A trained encoder-decoder, as text in and candidates out."""
+
+from pathlib import Path
+
+from groundray.config import DecodingConfig
+from groundray.decoding.bart_adapter import BartAdapter
+from groundray.decoding.engine import Engine
+from groundray.decoding.hypotheses import Hypothesis
+from groundray.decoding.plain_adapter import PlainAdapter
+from groundray.decoding.prompts import Layout, Prompter
+from groundray.dialogue import Candidate
+from groundray.errors import GroundrayError
+from groundray.hardware import Hardware
+from groundray.networks.pretrained import load_seq2seq
+from groundray.networks.tokens import Tokens
+
+# Hypotheses in one step. Beyond these, a step takes longer in proportion.
+_CPU_ROWS, _GPU_ROWS = 240, 1280
+
+
+class Seq2Seq:
+    def __init__(self, folder: Path, layout: Layout, max_tokens: int, hardware: Hardware) -> None:
+        model = load_seq2seq(folder)
+        self.tokens = Tokens(folder)
+        start_tokens = [model.config.decoder_start_token_id, *self.tokens.before]
+        positions = getattr(model.config, "max_position_embeddings", 1024)
+        self._longest_reply = positions - len(start_tokens)
+        self.prompter = Prompter(self.tokens, layout, min(max_tokens, positions))
+        adapter = BartAdapter if model.config.model_type == "bart" else PlainAdapter
+        self.engine = Engine(
+            adapter(model, start_tokens, hardware), _CPU_ROWS if hardware.is_cpu else _GPU_ROWS
+        )
+
+    def check(self, settings: DecodingConfig) -> None:
+        if settings.max_length > self._longest_reply:
+            raise GroundrayError(
+                f"decoding.max_length is {settings.max_length}, "
+                f"and this generator writes at most {self._longest_reply} tokens"
+            )
+
+    def candidates(self, found: list[Hypothesis], settings: DecodingConfig) -> list[Candidate]:
+        texts = self.tokens.decode([hypothesis.tokens for hypothesis in found])
+        return [
+            Candidate(text=text, score=hypothesis.score(settings.alpha))
+            for text, hypothesis in zip(texts, found, strict=True)
+        ]

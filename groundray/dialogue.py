@@ -1,0 +1,172 @@
+"""What flows through the product: a Turn gets a Grounding, then a Reply."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+
+# The constraint makes pydantic decode the text, so a lone surrogate is refused here and never
+# reaches a tokenizer.
+Text = Annotated[str, Field(min_length=0)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Message(Record):
+    role: Literal["user", "assistant", "system"]
+    content: Text
+
+
+class Passage(Record):
+    text: Text
+    title: Text | None = None
+    source: Text | None = None
+
+    @property
+    def content(self) -> str:
+        """What the networks read."""
+        return f"{self.title}: {self.text}" if self.title else self.text
+
+
+class Turn(Record):
+    """A conversation up to the user's question, what the reply may draw on, and any labels."""
+
+    id: Text | None = None
+    dialogue_id: Text | None = None
+    messages: list[Message] = Field(min_length=1)
+    persona: list[Text] = []
+    knowledge: list[Passage] = []
+    reply: Text | None = None
+    knowledge_index: StrictInt | None = None
+    persona_indices: list[StrictInt] | None = None
+    must_contain: list[Text] = []
+
+    @property
+    def question(self) -> str:
+        return self.messages[-1].content
+
+    @property
+    def name(self) -> str:
+        """How an error message refers to this turn."""
+        return "the turn" if self.id is None else f"turn {self.id}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_misspelt_fields(cls, fields: Any) -> Any:
+        if isinstance(fields, Mapping):
+            for key in fields.keys() - cls.model_fields.keys():
+                meant = _closest_field(str(key))
+                if meant and meant not in fields:
+                    raise ValueError(f"unknown field {key!r}; did you mean {meant!r}?")
+        return fields
+
+    @field_validator("id", "dialogue_id", mode="before")
+    @classmethod
+    def _number_as_id(cls, value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
+    @field_validator("knowledge", mode="before", json_schema_input_type=list[str | Passage])
+    @classmethod
+    def _strings_as_passages(cls, passages: Any) -> Any:
+        if not isinstance(passages, list | tuple):
+            return passages
+        return [{"text": item} if isinstance(item, str) else item for item in passages]
+
+    @model_validator(mode="after")
+    def _check_question_and_labels(self) -> Self:
+        if self.messages[-1].role != "user":
+            raise ValueError(f"the last message must be the user's, not {self.messages[-1].role}")
+        if not self.question.strip():
+            raise ValueError("the user's last message is empty")
+        self.check_indices(self.knowledge_index, self.persona_indices or [])
+        return self
+
+    def check_indices(self, knowledge_index: int | None, persona_indices: list[int]) -> None:
+        if knowledge_index is not None and not 0 <= knowledge_index < len(self.knowledge):
+            raise ValueError(
+                f"knowledge_index {knowledge_index} is out of range for "
+                f"{len(self.knowledge)} passages"
+            )
+        for index in persona_indices:
+            if not 0 <= index < len(self.persona):
+                raise ValueError(
+                    f"persona index {index} is out of range for {len(self.persona)} personas"
+                )
+
+
+@lru_cache(maxsize=256)
+def _closest_field(key: str) -> str | None:
+    return next(iter(get_close_matches(key.strip().lower(), Turn.model_fields, 1, 0.85)), None)
+
+
+class ScoredPassage(Passage):
+    index: int
+    score: float
+
+
+class ScoredPersona(Record):
+    index: int
+    text: str
+    score: float
+
+
+class Grounding(Record):
+    """The passage and the personas chosen for a turn. Scores lie between 0 and 1."""
+
+    id: str | None = None
+    knowledge_index: int | None
+    persona_indices: list[int]
+    knowledge: list[ScoredPassage] = []
+    persona: list[ScoredPersona] = []
+    truncated: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        turn: Turn,
+        knowledge: Mapping[int, float],
+        persona: Mapping[int, float],
+        truncated: bool = False,
+    ) -> Self:
+        """Build from the chosen indices, best first, with their scores."""
+        return cls(
+            id=turn.id,
+            knowledge_index=next(iter(knowledge), None),
+            persona_indices=list(persona),
+            knowledge=[
+                ScoredPassage(index=index, score=score, **turn.knowledge[index].model_dump())
+                for index, score in knowledge.items()
+            ],
+            persona=[
+                ScoredPersona(index=index, text=turn.persona[index], score=score)
+                for index, score in persona.items()
+            ],
+            truncated=truncated,
+        )
+
+    @classmethod
+    def given(cls, turn: Turn, knowledge_index: int | None, persona_indices: list[int]) -> Self:
+        """A choice that was made elsewhere, such as a label."""
+        turn.check_indices(knowledge_index, persona_indices)
+        knowledge = {} if knowledge_index is None else {knowledge_index: 1.0}
+        return cls.of(turn, knowledge, dict.fromkeys(persona_indices, 1.0))
+
+    @classmethod
+    def labelled(cls, turn: Turn) -> Self:
+        return cls.given(turn, turn.knowledge_index, turn.persona_indices or [])
+
+
+class Reply(Grounding):
+    reply: str
+    status: Literal["answered", "quoted", "clarify", "refused", "chat", "handoff"] = "answered"
+
+
+class Candidate(Record):
+    """One of the replies that a search proposes."""
+
+    text: str
+    score: float

@@ -1,0 +1,1 @@
+"""Padding-free forward passes over transformers' weights, and loading them."""

@@ -1,0 +1,86 @@
+"""A cross-encoder's forward pass: fast for BERT, through transformers for any other."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from groundray.networks.layers import Layer, Packing, Sublayer, attend, split_heads
+from groundray.networks.weights import Weights, dropout
+
+
+class Pair(NamedTuple):
+    ids: list[int]
+    query_length: int  # where the second segment starts
+
+
+class PairNetwork(Protocol):
+    def __call__(self, pairs: Sequence[Pair]) -> Tensor:
+        """One logit a pair."""
+
+
+def pair_network(model: Any, weights: Weights) -> PairNetwork:
+    return (_Bert if model.config.model_type == "bert" else _Plain)(model, weights)
+
+
+def _segments(pairs: Sequence[Pair], packing: Packing) -> Tensor:
+    boundaries = torch.tensor([pair.query_length for pair in pairs], device=packing.ids.device)
+    return (packing.positions >= boundaries[packing.rows]).long()
+
+
+class _Bert:
+    def __init__(self, model: Any, weights: Weights) -> None:
+        config, embeddings = model.config, model.bert.embeddings
+        self._rate = weights.rate(config.hidden_dropout_prob)
+        self._words = weights.module(embeddings.word_embeddings)
+        self._positions = weights.module(embeddings.position_embeddings)
+        self._segments = weights.module(embeddings.token_type_embeddings)
+        self._norm = weights.module(embeddings.LayerNorm)
+        self._pooler = weights.linear(model.bert.pooler.dense)
+        self._classifier = weights.module(model.classifier)
+        self._layers = [self._layer(layer, config, weights) for layer in model.bert.encoder.layer]
+
+    def _layer(self, layer: Any, config: Any, weights: Weights) -> Layer:
+        def sublayer(output: Any, *inward: Any) -> Sublayer:
+            norm = weights.module(output.LayerNorm)
+            return Sublayer(weights.linear(*inward), weights.linear(output.dense), norm, self._rate)
+
+        attention = layer.attention.self
+        return Layer(
+            config.num_attention_heads,
+            weights.rate(config.attention_probs_dropout_prob),
+            sublayer(layer.attention.output, attention.query, attention.key, attention.value),
+            layer.intermediate.intermediate_act_fn,
+            sublayer(layer.output, layer.intermediate.dense),
+        )
+
+    def __call__(self, pairs: Sequence[Pair]) -> Tensor:
+        packing = Packing([pair.ids for pair in pairs], next(self._norm.parameters()).device)
+        x = self._words(packing.ids) + self._segments(_segments(pairs, packing))
+        x = dropout(self._norm(x + self._positions(packing.positions)), self._rate)
+        bias = packing.bias(x.dtype)
+        *body, last = self._layers
+        for layer in body:
+            x = layer.finish(layer.self_attention(x, packing, bias))
+
+        def first_position(projected: Tensor) -> Tensor:  # the classifier reads no other
+            query, key, value = split_heads(packing.spread(projected), 3, last.heads)
+            return attend(query[:, :, :1], key, value, bias, last.attention_rate)[:, 0]
+
+        x = last.finish(last.attention(x, first_position, residual=x[packing.starts]))
+        logits: Tensor = self._classifier(dropout(self._pooler(x).tanh(), self._rate))
+        return logits[:, 0].float()
+
+
+class _Plain:
+    def __init__(self, model: Any, weights: Weights) -> None:
+        self._model: Any = weights.module(model).train(bool(weights.rate(1.0)))
+
+    def __call__(self, pairs: Sequence[Pair]) -> Tensor:
+        packing = Packing([pair.ids for pair in pairs], self._model.device)
+        inputs = {"input_ids": packing.spread(packing.ids), "attention_mask": packing.present}
+        if getattr(self._model.config, "type_vocab_size", 1) > 1:
+            inputs["token_type_ids"] = packing.spread(_segments(pairs, packing))
+        logits: Tensor = self._model(**inputs).logits
+        return logits[:, 0].float()

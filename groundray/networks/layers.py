@@ -1,0 +1,96 @@
+"""The post-norm transformer layer that BERT and BART share, on sequences laid end to end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundray.networks.weights import Function, dropout
+
+
+class Packing:
+    """Where each sequence lies among the tokens. Only attention ever sees padding."""
+
+    def __init__(self, sequences: Sequence[Sequence[int]], device: torch.device) -> None:
+        lengths = np.array([len(sequence) for sequence in sequences])
+        present = np.arange(lengths.max()) < lengths[:, None]
+        starts = lengths.cumsum() - lengths
+        rows, positions = present.nonzero()
+        self.ids = torch.from_numpy(np.fromiter(chain(*sequences), np.int64)).to(device)
+        self.rows = torch.from_numpy(rows).to(device)
+        self.positions = torch.from_numpy(positions).to(device)
+        self.starts = torch.from_numpy(starts).to(device)
+        self.present = torch.from_numpy(present).to(device)  # [sequences, longest]
+        self._even = bool(present.all())
+        self._slots = torch.from_numpy(present.ravel().nonzero()[0]).to(device)
+        # Padding repeats a real token, which spares filling it with zeros; attention masks it.
+        origins = starts[:, None] + present * np.arange(lengths.max())
+        self._origins = torch.from_numpy(origins.ravel()).to(device)
+
+    def spread(self, x: Tensor) -> Tensor:
+        """[tokens, width] -> [sequences, longest, width]"""
+        padded = x if self._even else x.index_select(0, self._origins)
+        return padded.unflatten(0, self.present.shape)
+
+    def pack(self, x: Tensor) -> Tensor:
+        flat = x.flatten(0, 1)
+        return flat if self._even else flat.index_select(0, self._slots)
+
+    def bias(self, dtype: torch.dtype) -> Tensor:
+        return attention_bias(self.present[:, None, None], dtype)
+
+
+def attention_bias(visible: Tensor, dtype: torch.dtype) -> Tensor:
+    return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -torch.inf)
+
+
+def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
+    """[batch, length, parts * width] -> [parts, batch, heads, length, head width]"""
+    return x.view(*x.shape[:2], parts, heads, -1).permute(2, 0, 3, 1, 4)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, rate: float = 0.0) -> Tensor:
+    """[batch, heads, length, head width] -> [batch, length, width]"""
+    if query.is_cpu and rate:  # torch's fused kernel has no dropout on a CPU
+        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + bias
+        mixed = dropout(scores.softmax(-1), rate) @ value
+    else:
+        mixed = functional.scaled_dot_product_attention(query, key, value, bias, rate)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+@dataclass(frozen=True)
+class Sublayer:
+    """Project in, mix, project out, add to the input, normalise."""
+
+    inward: Function
+    outward: Function
+    norm: Function
+    rate: float
+
+    def __call__(self, x: Tensor, mix: Function, residual: Tensor | None = None) -> Tensor:
+        update = dropout(self.outward(mix(self.inward(x))), self.rate)
+        return self.norm(update + (x if residual is None else residual))
+
+
+@dataclass(frozen=True)
+class Layer:
+    heads: int
+    attention_rate: float
+    attention: Sublayer
+    activation: Callable[[Tensor], Tensor]
+    feed_forward: Sublayer
+
+    def self_attention(self, x: Tensor, packing: Packing, bias: Tensor) -> Tensor:
+        def mix(projected: Tensor) -> Tensor:
+            query, key, value = split_heads(packing.spread(projected), 3, self.heads)
+            return packing.pack(attend(query, key, value, bias, self.attention_rate))
+
+        return self.attention(x, mix)
+
+    def finish(self, x: Tensor) -> Tensor:
+        return self.feed_forward(x, self.activation)

@@ -1,0 +1,75 @@
+"""Finding, loading and saving transformers models. Nothing is unpickled and no code is run."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+from groundray.errors import GroundrayError
+
+_PINNED = {
+    "cross-encoder/ms-marco-MiniLM-L12-v2": "7b0235231ca2674cb8ca8f022859a6eba2b1c968",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "facebook/bart-base": "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+}
+_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def locate(base: str | Path) -> Path:
+    """The folder of a model, downloaded first if `base` is a hub name not yet in the cache."""
+    if Path(base).is_dir():
+        return Path(base)
+    name, _, revision = str(base).partition("@")
+    request: dict[str, Any] = {
+        "revision": revision or _PINNED.get(name),
+        "allow_patterns": _FILES,
+        "ignore_patterns": ["*/*"],
+    }
+    try:
+        try:
+            cached = Path(snapshot_download(name, local_files_only=True, **request))
+            if any(cached.glob("model*.safetensors")) and (cached / "tokenizer.json").exists():
+                return cached
+        except LocalEntryNotFoundError:
+            pass
+        return Path(snapshot_download(name, **request))
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise GroundrayError(f"{base} is no folder, and could not be downloaded: {cause}") from None
+
+
+def load_tokenizer(base: str | Path) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(locate(base))
+    # With its vocabulary missing, transformers returns a tokenizer of special tokens alone.
+    if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
+        raise GroundrayError(f"{base}: the tokenizer's vocabulary files are missing")
+    return tokenizer
+
+
+def load_cross_encoder(base: str | Path) -> Any:
+    return _load(transformers.AutoModelForSequenceClassification, base, num_labels=1)
+
+
+def load_seq2seq(base: str | Path) -> Any:
+    return _load(transformers.AutoModelForSeq2SeqLM, base)
+
+
+def _load(auto_class: Any, base: str | Path, **options: Any) -> Any:
+    try:
+        return auto_class.from_pretrained(
+            locate(base), use_safetensors=True, dtype=torch.float32, **options
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise GroundrayError(f"{base}: {str(error).strip().splitlines()[0]}") from None
+
+
+def save(model: Any, base: str | Path, folder: Path) -> None:
+    """Write `model`, and the tokenizer of its base, as transformers would."""
+    model.save_pretrained(folder)
+    load_tokenizer(base).save_pretrained(folder)

@@ -1,0 +1,1 @@
+"""Choosing the passage and the personas for a turn."""

@@ -1,0 +1,102 @@
+"""Scoring (query, passage) pairs with a cross-encoder."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from groundray.dialogue import Turn
+from groundray.errors import GroundrayError
+from groundray.hardware import Hardware
+from groundray.networks.bert import Pair, pair_network
+from groundray.networks.pretrained import load_cross_encoder
+from groundray.networks.tokens import Tokens
+from groundray.networks.weights import Frozen
+
+# Tokens in one forward pass: few enough for a CPU's cache, or enough to fill a GPU.
+_CPU_TOKENS, _GPU_TOKENS = 2048, 65536
+
+
+class Query(NamedTuple):
+    """The turn's question, with context on either side that may be cut to fit."""
+
+    turn: Turn
+    before: str = ""
+    after: str = ""
+
+
+class Encoded(NamedTuple):
+    pairs: list[Pair]
+    truncated: list[bool]
+
+
+class PairEncoder:
+    """Tokenises each text once. Cuts the passage and the context, never the question."""
+
+    def __init__(self, base: str | Path, max_tokens: int) -> None:
+        self._tokens = Tokens(base)
+        self._frame = self._tokens.pair_frame()
+        self._room = max_tokens - sum(map(len, self._frame))
+
+    def encode(self, requests: Sequence[tuple[Query, str]]) -> Encoded:
+        texts = [
+            text
+            for query, passage in requests
+            for text in (
+                query.before,
+                f" {query.turn.question}" if query.before else query.turn.question,
+                f" {query.after}" if query.after else "",
+                passage,
+            )
+        ]
+        ids = self._tokens.encode(texts)
+        encoded = Encoded([], [])
+        for index, (query, _) in enumerate(requests):
+            parts = ids[4 * index : 4 * index + 4]
+            pair = self._fit(query.turn, *parts)
+            encoded.pairs.append(pair)
+            encoded.truncated.append(sum(map(len, parts)) > self._room)
+        return encoded
+
+    def _fit(
+        self, turn: Turn, before: list[int], question: list[int], after: list[int], text: list[int]
+    ) -> Pair:
+        longest_question = self._room * 7 // 8
+        if len(question) > longest_question:
+            raise GroundrayError(
+                f"{turn.name}: the question has {len(question)} tokens, "
+                f"and at most {longest_question} fit"
+            )
+        spare = self._room - len(question)
+        context = spare - min(len(text), spare // 2)
+        before = before[:context]
+        query = before + question + after[: context - len(before)]
+        opening, middle, closing = self._frame
+        first = opening + query + middle
+        return Pair(first + text[: self._room - len(query)] + closing, len(first))
+
+
+class CrossEncoder:
+    def __init__(self, base: str | Path, hardware: Hardware) -> None:
+        self._network = pair_network(load_cross_encoder(base), Frozen(hardware))
+        self._batch_tokens = _CPU_TOKENS if hardware.is_cpu else _GPU_TOKENS
+
+    @torch.inference_mode()
+    def logits(self, pairs: Sequence[Pair]) -> list[float]:
+        logits = [0.0] * len(pairs)
+        for batch in self._batches(pairs):
+            scores = self._network([pairs[index] for index in batch]).tolist()
+            for index, logit in zip(batch, scores, strict=True):
+                logits[index] = logit
+        return logits
+
+    def _batches(self, pairs: Sequence[Pair]) -> Iterator[list[int]]:
+        batch: list[int] = []
+        for index in sorted(range(len(pairs)), key=lambda index: len(pairs[index].ids)):
+            if batch and (len(batch) + 1) * len(pairs[index].ids) > self._batch_tokens:
+                yield batch
+                batch = []
+            batch.append(index)
+        if batch:
+            yield batch

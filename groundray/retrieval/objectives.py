@@ -1,0 +1,60 @@
+"""What the cross-encoders are trained to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from groundray.config import NetworkConfig
+from groundray.dialogue import Turn
+from groundray.networks import pretrained
+from groundray.networks.bert import Pair, pair_network
+from groundray.networks.weights import Live
+from groundray.retrieval.cross_encoder import PairEncoder
+from groundray.retrieval.pairwise import persona_queries
+from groundray.stages import Example
+
+
+@dataclass(frozen=True)
+class CrossEncoderObjective:
+    config: NetworkConfig
+
+    def build(self) -> nn.Module:
+        network: nn.Module = pretrained.load_cross_encoder(self.config.base)
+        return network
+
+    def export(self, network: Any, folder: Path) -> None:
+        pretrained.save(network, self.config.base, folder)
+
+    def _encoder(self) -> PairEncoder:
+        return PairEncoder(self.config.base, self.config.max_tokens)
+
+    @staticmethod
+    def _logits(network: Any, pairs: Sequence[Pair]) -> Tensor:
+        return pair_network(network, Live(dropout=network.training))(pairs)
+
+
+class PersonaObjective(CrossEncoderObjective):
+    """Was this persona used? Each persona's query, against the labelled passage."""
+
+    def examples(self, turns: Sequence[Turn]) -> list[Example]:
+        requests, labels = [], []
+        for turn in turns:
+            if turn.persona_indices is not None and turn.knowledge_index is not None:
+                for index, query in enumerate(persona_queries(turn)):
+                    requests.append((query, turn.knowledge[turn.knowledge_index].content))
+                    labels.append(float(index in turn.persona_indices))
+        pairs = self._encoder().encode(requests).pairs
+        return [
+            Example((pair, label), len(pair.ids), 1)
+            for pair, label in zip(pairs, labels, strict=True)
+        ]
+
+    def loss(self, network: Any, inputs: Sequence[tuple[Pair, float]]) -> Tensor:
+        logits = self._logits(network, [pair for pair, _ in inputs])
+        labels = torch.tensor([label for _, label in inputs], device=logits.device)
+        return functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum")

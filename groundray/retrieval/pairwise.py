@@ -1,0 +1,105 @@
+"""The paper's selector: every persona against every passage, then personas against the winner."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+
+import torch
+
+from groundray.dialogue import Grounding, Turn
+from groundray.hardware import Hardware
+from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
+
+# bf16 moves a logit by up to about 0.1, so a closer call than this is scored again in fp32.
+_CLOSE_CALL = 0.3
+
+Request = tuple[int, Query, str]  # the option that a pair speaks for, its query, its passage
+Choice = tuple[int, float, bool]  # the best option, its score, whether any text was cut
+
+
+def persona_queries(turn: Turn) -> list[Query]:
+    return [Query(turn, before=persona) for persona in turn.persona]
+
+
+def sigmoid(logit: float) -> float:
+    return 0.5 * (1 + math.tanh(logit / 2))
+
+
+class BestPair:
+    """Finds the option whose pair scores highest, as fp32 would."""
+
+    def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
+        self._encoder = PairEncoder(base, max_tokens)
+        self._fast = CrossEncoder(base, hardware)
+        self._rounds = hardware.dtype != torch.float32
+        self._load_exact = partial(CrossEncoder, base, Hardware(hardware.device, torch.float32))
+
+    @cached_property
+    def _exact(self) -> CrossEncoder:
+        return self._load_exact()
+
+    def choose(self, contests: Sequence[Sequence[Request]]) -> list[Choice | None]:
+        requests = [request for contest in contests for request in contest]
+        pairs, truncated = self._encoder.encode([(query, text) for _, query, text in requests])
+        logits = self._fast.logits(pairs)
+        positions = iter(range(len(requests)))
+        spans = [list(islice(positions, len(contest))) for contest in contests]
+
+        close: list[int] = []
+        for span in spans if self._rounds else []:
+            floor = max((logits[index] for index in span), default=0.0) - _CLOSE_CALL
+            rivals = [index for index in span if logits[index] >= floor]
+            if len({requests[index][0] for index in rivals}) > 1:
+                close += rivals
+        if close:
+            exact = self._exact.logits([pairs[index] for index in close])
+            for index, logit in zip(close, exact, strict=True):
+                logits[index] = logit
+
+        def winner(span: list[int]) -> Choice:
+            best = max(span, key=logits.__getitem__)
+            return requests[best][0], sigmoid(logits[best]), any(truncated[i] for i in span)
+
+        return [winner(span) if span else None for span in spans]
+
+
+class PairwiseSelector:
+    def __init__(
+        self,
+        knowledge: BestPair,
+        persona: BestPair,
+        threshold: float,
+        knowledge_queries: Callable[[Turn], list[Query]] = persona_queries,
+    ) -> None:
+        self._knowledge, self._persona = knowledge, persona
+        self._threshold = threshold
+        self._knowledge_queries = knowledge_queries
+
+    def ground(self, turns: Sequence[Turn]) -> list[Grounding]:
+        passages = self._knowledge.choose([self._passage_pairs(turn) for turn in turns])
+        personas = self._persona.choose(
+            [self._persona_pairs(*both) for both in zip(turns, passages, strict=True)]
+        )
+        return [
+            Grounding.of(
+                turn,
+                {passage[0]: passage[1]} if passage else {},
+                {persona[0]: persona[1]} if persona and persona[1] > self._threshold else {},
+                truncated=bool(passage and passage[2]),
+            )
+            for turn, passage, persona in zip(turns, passages, personas, strict=True)
+        ]
+
+    def _passage_pairs(self, turn: Turn) -> list[Request]:
+        return [
+            (index, query, passage.content)
+            for query in self._knowledge_queries(turn) or [Query(turn)]
+            for index, passage in enumerate(turn.knowledge)
+        ]
+
+    @staticmethod
+    def _persona_pairs(turn: Turn, passage: Choice | None) -> list[Request]:
+        text = turn.knowledge[passage[0]].content if passage else ""
+        return [(index, query, text) for index, query in enumerate(persona_queries(turn))]

@@ -1,0 +1,58 @@
+"""The table of systems, and opening one by name, by recipe or from a model folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from groundray.config import read_yaml
+from groundray.errors import GroundrayError
+from groundray.storage import read_manifest
+
+if TYPE_CHECKING:
+    from groundray.systems.base import System
+
+
+class Entry(NamedTuple):
+    target: str  # imported on demand, so that listing the systems loads no torch
+    summary: str
+
+
+DEFAULT_SYSTEM = "paper"
+SYSTEMS = {
+    "paper": Entry(
+        "groundray.systems.paper:Paper",
+        "The published method: every persona against every passage, one persona at most, BART",
+    ),
+}
+
+
+def new_system(name_or_recipe: str, overrides: Mapping[str, Any]) -> System[Any]:
+    """An untrained system."""
+    if not name_or_recipe.endswith((".yaml", ".yml")):
+        return _build(name_or_recipe, None, overrides)
+    recipe = read_yaml(Path(name_or_recipe))
+    try:
+        system = _build(str(recipe.pop("system", DEFAULT_SYSTEM)), None, recipe)
+    except GroundrayError as error:
+        raise GroundrayError(f"{name_or_recipe}: {error}") from None
+    return system.override(overrides)
+
+
+def open_model(model: str | PathLike[str], overrides: Mapping[str, Any]) -> System[Any]:
+    """A model folder or, where there is no such folder, a system's untrained networks."""
+    folder = Path(model)
+    if str(model) in SYSTEMS and not folder.exists():
+        return new_system(str(model), overrides)
+    manifest = read_manifest(folder)
+    return _build(manifest.system, folder.resolve(), manifest.config).override(overrides)
+
+
+def _build(name: str, folder: Path | None, settings: Mapping[str, Any]) -> System[Any]:
+    if name not in SYSTEMS:
+        raise GroundrayError(f"unknown system {name!r}; choose from {', '.join(SYSTEMS)}")
+    system_class: type[System[Any]] = resolve_name(SYSTEMS[name].target)
+    return system_class(system_class.defaults.override(settings), folder)

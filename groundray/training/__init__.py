@@ -1,0 +1,1 @@
+"""The Ray Train and DeepSpeed loop, and the Ray Tune sweep."""
