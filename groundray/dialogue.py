@@ -170,3 +170,14 @@ class Candidate(Record):
 
     text: str
     score: float
+
+
+class Prediction(Record):
+    """The parts of a reply that are scored. A part that is left out gets no score."""
+
+    model_config = ConfigDict(from_attributes=True, coerce_numbers_to_str=True)
+
+    id: str | None = None
+    reply: Text | None = None
+    knowledge_index: StrictInt | None = None
+    persona_indices: list[StrictInt] | None = None

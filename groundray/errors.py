@@ -1,5 +1,8 @@
 """The one error that users are meant to read."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 
@@ -9,7 +12,16 @@ class GroundrayError(Exception):
 
 def first_cause(error: ValidationError) -> str:
     """The first fault that pydantic found, as `field: cause`."""
-    fault = error.errors(include_url=False)[0]
+    return describe_fault(error.errors(include_url=False)[0])
+
+
+def describe_fault(fault: Mapping[str, Any]) -> str:
     place = ".".join(str(part) for part in fault["loc"])
     cause = fault["msg"].removeprefix("Value error, ")
     return f"{place}: {cause}" if place else cause
+
+
+def last_line(error: BaseException) -> str:
+    """The cause alone, of an error that Ray has wrapped in another process's traceback."""
+    line = (str(error).strip().splitlines() or [type(error).__name__])[-1]
+    return line.removeprefix(f"{__name__}.{GroundrayError.__name__}: ")

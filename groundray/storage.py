@@ -13,6 +13,7 @@ from groundray.errors import GroundrayError, first_cause
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+SWEEP_TABLE = "sweep.json"
 
 
 class _Versioned(BaseModel):

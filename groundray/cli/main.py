@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from groundray.cli import train
+from groundray.cli import demo, evaluate, inspect, serve, sweep, train
 from groundray.errors import GroundrayError
 
 app = typer.Typer(
@@ -17,11 +17,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    demo.demo,
+    inspect.check,
     train.train,
+    sweep.sweep,
+    evaluate.predict,
+    evaluate.score,
+    evaluate.evaluate,
+    serve.serve,
+    inspect.systems,
 ):
     app.command()(command)
-@app.command()
-def x() -> None: ...
 
 
 def main() -> None:

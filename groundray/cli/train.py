@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from groundray.cli.options import Address, Overrides, parse_overrides
+from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
 from groundray.systems import DEFAULT_SYSTEM, new_system
 
@@ -34,7 +35,6 @@ def train(
     given = {key: value for key, value in shorthands.items() if value is not None}
     untrained = new_system(system, parse_overrides(overrides) | given)
 
-    from groundray.cluster.session import ray_session
     from groundray.training.run import train_system
 
     train_system(untrained, turns, valid, out, partial(ray_session, address), overwrite)

@@ -11,8 +11,8 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +62,10 @@ class Cluster:
         for unit, needed, present in (("CPUs", cpus, self.cpus), ("GPUs", gpus, self.gpus)):
             if self.is_local and needed > present + 1e-6:
                 raise GroundrayError(f"{what} needs {needed:g} {unit}; this machine has {present:g}")
+
+
+# Lets a command check all its input before it starts or joins a cluster.
+Connect = Callable[[], AbstractContextManager[Cluster]]
 
 
 @contextmanager

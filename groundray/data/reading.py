@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from groundray.data.focus import focus_turns
-from groundray.dialogue import Grounding, Reply, Turn
+from groundray.dialogue import Prediction, Turn
 from groundray.errors import GroundrayError, first_cause
 
 SAMPLE = Path(__file__).with_name("sample")
@@ -34,12 +35,31 @@ def read_turns(path: Path) -> list[Turn]:
     return turns
 
 
-def read_predictions(path: Path) -> list[Grounding]:
+def read_predictions(path: Path, turns: Sequence[Turn]) -> list[Prediction]:
+    """One prediction for each turn, in the turns' order. They are matched by id."""
+    waiting: dict[str | None, deque[int]] = {}
+    for position, turn in enumerate(turns):
+        waiting.setdefault(turn.id, deque()).append(position)
+    matched: dict[int, Prediction] = {}
     with _naming(path):
-        return [
-            _validate(Reply if "reply" in fields else Grounding, fields, line)
-            for line, fields in _objects(path)
-        ]
+        for line, fields in _objects(path):
+            prediction = _validate(Prediction, fields, line)
+            if not waiting.get(prediction.id):
+                cause = "occurs too often" if prediction.id in waiting else "is not in the data"
+                raise GroundrayError(f"line {line}: id {prediction.id} {cause}")
+            position = waiting[prediction.id].popleft()
+            try:
+                turns[position].check_indices(
+                    prediction.knowledge_index, prediction.persona_indices or []
+                )
+            except ValueError as error:
+                raise GroundrayError(f"line {line}: {error}") from None
+            matched[position] = prediction
+        if missing := [turn for position, turn in enumerate(turns) if position not in matched]:
+            raise GroundrayError(
+                f"{len(missing)} of {len(turns)} turns have no prediction, {missing[0].name} first"
+            )
+    return [matched[position] for position in range(len(turns))]
 
 
 def _jsonl_turns(path: Path) -> list[Turn]:

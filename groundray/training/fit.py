@@ -13,7 +13,7 @@ from ray.train.torch import TorchConfig, TorchTrainer
 
 from groundray.cluster.session import Cluster
 from groundray.config import SystemConfig
-from groundray.errors import GroundrayError
+from groundray.errors import GroundrayError, last_line
 from groundray.progress import console, progress_bar
 from groundray.stages import Example
 from groundray.systems.base import Train
@@ -66,7 +66,7 @@ def fit(
             trainer.fit()
         except TrainingFailedError as error:
             failures = list(getattr(error, "worker_failures", {}).values()) or [error]
-            cause = str(failures[0]).strip().splitlines()[-1]
+            cause = last_line(failures[0])
             raise GroundrayError(f"training the {step.name} failed: {cause}") from error
     return job
 

@@ -3,13 +3,12 @@
 import json
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from groundray import storage
-from groundray.cluster.session import Cluster
+from groundray.cluster.session import Connect
 from groundray.config import BaseConfig
 from groundray.data.dialogues import split_dialogues
 from groundray.dialogue import Turn
@@ -28,7 +27,7 @@ def train_system(
     train: Sequence[Turn],
     valid: Sequence[Turn],
     out: Path,
-    connect: Callable[[], AbstractContextManager[Cluster]],
+    connect: Connect,
     overwrite: bool = False,
 ) -> None:
     """All input is checked before `connect` starts or joins a cluster."""

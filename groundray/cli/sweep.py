@@ -1,0 +1,33 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundray.cli.options import Address, AsJson, Data, Model, Overrides, parse_overrides
+from groundray.cli.tables import print_json, print_sweep
+from groundray.cluster.session import ray_session
+from groundray.data.reading import read_turns
+from groundray.progress import console
+from groundray.systems import open_model
+from groundray.training.space import Space, read_space
+
+
+def sweep(
+    model: Model,
+    data: Data,
+    space: Annotated[Path | None, typer.Option(help="A YAML file of settings to try.")] = None,
+    as_json: AsJson = False,
+    address: Address = None,
+    overrides: Overrides = None,
+) -> None:
+    """Try decoding settings, and write the best into the model."""
+    turns = read_turns(data)
+    grids = read_space(space) if space else Space()
+    system = open_model(model, parse_overrides(overrides))
+
+    from groundray.training.sweep import sweep_model
+
+    result = sweep_model(system, turns, grids, partial(ray_session, address))
+    (print_json if as_json else print_sweep)(result)
+    console.print(f"{model} now decodes with the best of these settings, by {result['metric']}")

@@ -1,0 +1,69 @@
+"""Scores for a reply against the reference, with the settings of the FoCus leaderboard."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from rouge_score.rouge_scorer import RougeScorer
+from sacrebleu.metrics.bleu import BLEU, BLEUScore
+from sacrebleu.metrics.chrf import CHRF
+
+from groundray.dialogue import Prediction, Turn
+from groundray.metrics.metric import Counts, Metric
+
+_BLEU = BLEU()
+_CHRF = CHRF(word_order=2, eps_smoothing=True)
+_ROUGE = RougeScorer(["rougeL"], use_stemmer=True)
+
+
+def against_reference(
+    count: Callable[[str, str], Counts],
+) -> Callable[[Turn, Prediction], Counts | None]:
+    def counted(turn: Turn, prediction: Prediction) -> Counts | None:
+        if not turn.reply or prediction.reply is None:
+            return None
+        return count(prediction.reply, turn.reply)
+
+    return counted
+
+
+@lru_cache(maxsize=1)  # two metrics ask in a row
+def _bleu(reply: str, reference: str) -> BLEUScore:
+    return _BLEU.corpus_score([reply], [[reference]])
+
+
+def _turn_bleu(reply: str, reference: str) -> Counts:
+    return _bleu(reply, reference).score / 100, 1
+
+
+def _bleu_counts(reply: str, reference: str) -> Counts:
+    score = _bleu(reply, reference)
+    return *score.counts, *score.totals, score.sys_len, score.ref_len
+
+
+def _corpus_bleu(sums: Counts) -> float:
+    whole = [int(count) for count in sums]
+    return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score
+
+
+def _chrf(reply: str, reference: str) -> Counts:
+    return _CHRF.corpus_score([reply], [[reference]]).score / 100, 1
+
+
+def _rouge_l(reply: str, reference: str) -> Counts:
+    return _ROUGE.score(reference, reply)["rougeL"].fmeasure, 1
+
+
+def _facts(turn: Turn, prediction: Prediction) -> Counts | None:
+    if not turn.must_contain or prediction.reply is None:
+        return None
+    reply = prediction.reply.casefold()
+    return all(fact.casefold() in reply for fact in turn.must_contain), 1
+
+
+REPLY_METRICS = {
+    "bleu": Metric("BLEU", against_reference(_turn_bleu)),
+    "corpus_bleu": Metric("Corpus BLEU", against_reference(_bleu_counts), _corpus_bleu),
+    "chrf": Metric("chrF++", against_reference(_chrf)),
+    "rouge_l": Metric("ROUGE-L", against_reference(_rouge_l)),
+    "facts": Metric("Gives the fact", _facts),
+}

@@ -1,0 +1,41 @@
+"""Choosing a model's decoding settings, and writing them into it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from groundray import storage
+from groundray.bot import Bot
+from groundray.cluster.session import Connect
+from groundray.dialogue import Prediction, Turn
+from groundray.errors import GroundrayError
+from groundray.metrics.scores import score, summarise
+from groundray.systems.base import System
+from groundray.training.space import Space, relevant
+
+
+def sweep_model(
+    system: System[Any], turns: Sequence[Turn], space: Space, connect: Connect
+) -> dict[str, Any]:
+    """Returns the table of trials, best first, which the model also keeps."""
+    table = system.part(storage.SWEEP_TABLE)
+    settings = space.settings(system.config.decoding)
+    if space.metric not in score(turns, [Prediction(reply="")] * len(turns)):
+        raise GroundrayError(f"no turn of the data has the label that {space.metric} needs")
+    groundings = Bot(system).ground(turns)
+    with connect() as cluster:
+        from groundray.training.trials import run_trials
+
+        scores = run_trials(system, turns, groundings, settings, cluster)
+    ranked = sorted(zip(settings, scores, strict=True), key=lambda trial: -trial[1][space.metric])
+    result = {
+        "metric": space.metric,
+        "turns": len(turns),
+        "trials": [{"decoding": relevant(tried), **scored} for tried, scored in ranked],
+        "baselines": summarise(turns, groundings)["baselines"],
+    }
+    manifest = storage.read_manifest(table.parent)
+    manifest.config["decoding"] = ranked[0][0].model_dump()
+    storage.write_lines(table, [json.dumps(result, indent=2)])
+    storage.write_manifest(table.parent, manifest)
+    return result
