@@ -51,7 +51,10 @@ class ReplyWriter:
 
 
 def generate_all(
-    generator: Generator, turns: Sequence[Turn], groundings: Sequence[Grounding], settings: DecodingConfig
+    generator: Generator,
+    turns: Sequence[Turn],
+    groundings: Sequence[Grounding],
+    settings: DecodingConfig,
 ) -> list[Reply]:
     """Drain the generator. Turns with passages of like length go together, to pad less."""
     order = sorted(

@@ -27,7 +27,11 @@ class Bar:
         if not console.is_terminal and time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
             self._printed_at = time.monotonic()
             left = task.time_remaining
-            parts = [f"{done}/{task.total}", note, f"{timedelta(seconds=left)} left" if left else ""]
+            parts = [
+                f"{done}/{task.total}",
+                note,
+                f"{timedelta(seconds=left)} left" if left else "",
+            ]
             console.print(f"{task.description}: {', '.join(filter(None, parts))}")
 
 

@@ -61,7 +61,9 @@ class Cluster:
         """A local cluster cannot grow, so a larger request would wait for ever."""
         for unit, needed, present in (("CPUs", cpus, self.cpus), ("GPUs", gpus, self.gpus)):
             if self.is_local and needed > present + 1e-6:
-                raise GroundrayError(f"{what} needs {needed:g} {unit}; this machine has {present:g}")
+                raise GroundrayError(
+                    f"{what} needs {needed:g} {unit}; this machine has {present:g}"
+                )
 
 
 # Lets a command check all its input before it starts or joins a cluster.

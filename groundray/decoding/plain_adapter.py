@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import torch
@@ -24,6 +25,9 @@ class PlainAdapter:
     def __init__(self, model: Any, start_tokens: list[int], hardware: Hardware) -> None:
         self._model = model.to(hardware.device, hardware.dtype).eval()
         self._device = hardware.device
+        # The supported versions of transformers span a renaming of this argument.
+        renamed = "cache" in signature(model.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
         *self._opening, self.first_token = start_tokens
         self.end_token: int = model.config.eos_token_id
 
@@ -48,9 +52,9 @@ class PlainAdapter:
             encoder_outputs=(state.encoded,),
             attention_mask=state.present,
             decoder_input_ids=torch.tensor(inputs, device=self._device),
-            past_key_values=state.cache,
             use_cache=True,
+            **{self._cache_name: state.cache},
         )
-        state.cache, state.opening = output.past_key_values, []
+        state.cache, state.opening = getattr(output, self._cache_name), []
         log_probs: Tensor = output.logits[:, -1].float().log_softmax(-1)
         return log_probs.view(*tokens.shape, -1)

@@ -48,7 +48,8 @@ class Prompter:
         room = self._room - len(question)
         if room < 0:
             raise GroundrayError(
-                f"{turn.name}: the question has {len(question)} tokens, and at most {self._room} fit"
+                f"{turn.name}: the question has {len(question)} tokens, "
+                f"and at most {self._room} fit"
             )
         cap = _fair_share([len(ids) for ids in context], room)
         kept = [token for ids in context for token in ids[:cap]]

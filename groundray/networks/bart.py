@@ -62,7 +62,9 @@ class Bart:
     def _sublayer(self, norm: Any, outward: Any, *inward: Any) -> Sublayer:
         weights = self._weights
         rate = weights.rate(self._config.dropout)
-        return Sublayer(weights.linear(*inward), weights.linear(outward), weights.module(norm), rate)
+        return Sublayer(
+            weights.linear(*inward), weights.linear(outward), weights.module(norm), rate
+        )
 
     def _layer(self, layer: Any) -> Layer:
         own, activation = layer.self_attn, layer.activation_fn

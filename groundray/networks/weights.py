@@ -66,7 +66,9 @@ class Frozen:
         return 0.0
 
     def _join(self, parts: list[Tensor]) -> Tensor:
-        return torch.cat([p.detach().to(self._hardware.device, self._hardware.dtype) for p in parts])
+        return torch.cat(
+            [p.detach().to(self._hardware.device, self._hardware.dtype) for p in parts]
+        )
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -78,4 +80,4 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     generator = np.random.SFC64(int(torch.randint(2**62, ())))
     bits = generator.random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]
     keep = torch.from_numpy((bits >= round(rate * 2**16)).view(np.uint8)).view(x.shape)
-    return (x * keep.to(x.dtype)).mul_(1 / (1 - rate))
+    return x * keep.to(x.dtype).div_(1 - rate)

@@ -53,7 +53,9 @@ class Paper(System[PaperConfig]):
         return [
             Derive("knowledge", self._copy_untuned),
             Train("persona", PersonaObjective(persona), persona, train, valid),
-            Train("generator", ReplyObjective(generator, grounding_fields), generator, train, valid),
+            Train(
+                "generator", ReplyObjective(generator, grounding_fields), generator, train, valid
+            ),
         ]
 
     def _copy_untuned(self, folder: Path) -> None:
@@ -72,4 +74,6 @@ class Paper(System[PaperConfig]):
 
     def generator(self) -> ReplyWriter:
         limit = self.config.generator.max_tokens
-        return ReplyWriter(Seq2Seq(self.part("generator"), grounding_fields, limit, self.hardware()))
+        return ReplyWriter(
+            Seq2Seq(self.part("generator"), grounding_fields, limit, self.hardware())
+        )

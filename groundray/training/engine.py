@@ -1,5 +1,6 @@
 """One worker's DeepSpeed engine."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,10 @@ from groundray.config import NetworkConfig, TrainingConfig
 from groundray.hardware import Hardware
 from groundray.stages import Example, Objective
 from groundray.storage import writing
+
+# ZeRO copies a group's gradients several times a step. On a CPU, copies of this many values stay
+# in the cache, where those of a whole network are fresh memory each time.
+_CPU_GROUP = 2_000_000
 
 
 class _Loss(nn.Module):
@@ -43,7 +48,7 @@ class Engine:
         # An optional op whose build takes half a minute, and fails without a compiler.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         module = _Loss(objective)
-        self._optimizer = _optimizer(module, network)
+        self._optimizer = _optimizer(module, network, _CPU_GROUP if hardware.is_cpu else math.inf)
         settings = {
             "train_micro_batch_size_per_gpu": 1,  # unused: the sampler makes the batches
             "gradient_clipping": network.max_grad_norm,
@@ -51,6 +56,8 @@ class Engine:
             "steps_per_print": 2**62,
             "zero_optimization": {"stage": training.zero_stage},
         }
+        if hardware.is_cpu:
+            settings = _merge(settings, {"zero_optimization": {"reduce_bucket_size": _CPU_GROUP}})
         self._engine = deepspeed.initialize(
             model=module,
             optimizer=self._optimizer,
@@ -109,14 +116,21 @@ class Engine:
         return state
 
 
-def _optimizer(module: nn.Module, config: NetworkConfig) -> torch.optim.Optimizer:
+def _optimizer(module: nn.Module, config: NetworkConfig, group_size: float) -> torch.optim.AdamW:
     """torch's own: an optimizer named in DeepSpeed's settings would have to be compiled."""
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in trained if p.ndim > 1], "weight_decay": config.weight_decay},
-        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, lr=config.learning_rate, fused=True)
+    groups: list[list[nn.Parameter]] = [[]]
+    for matrix in (parameter for parameter in trained if parameter.ndim > 1):
+        if sum(map(Tensor.numel, groups[-1])) >= group_size:
+            groups.append([])
+        groups[-1].append(matrix)
+    vectors = {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0}
+    return torch.optim.AdamW(
+        [*({"params": group} for group in groups), vectors],
+        lr=config.learning_rate,
+        weight_decay=config.weight_decay,
+        fused=True,
+    )
 
 
 def _merge(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,9 @@ from groundray.training.loop import Job, total_steps, train_worker
 from groundray.training.rendezvous import FileRendezvous
 
 # glibc hands large blocks back to the system at once, and each step would fault them in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+# Its small-block caches would keep freed neighbours from merging, so that the heap only grew.
+_MALLOC = ("mmap_max=0", f"trim_threshold={2**34}", "tcache_count=0", "mxfast=0", "hugetlb=1")
+_KEEP_FREED_MEMORY = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{knob}" for knob in _MALLOC)}
 
 
 def fit(
@@ -49,7 +51,9 @@ def fit(
         trainer = TorchTrainer(
             train_worker,
             train_loop_config={"job": job},
-            torch_config=FileRendezvous(backend, folder=meeting) if by_file else TorchConfig(backend),
+            torch_config=FileRendezvous(backend, folder=meeting)
+            if by_file
+            else TorchConfig(backend),
             scaling_config=ScalingConfig(
                 num_workers=training.workers,
                 use_gpu=bool(gpus),

@@ -62,7 +62,9 @@ def train_system(
         (model / storage.MANIFEST).unlink(missing_ok=True)
         config = system.config.model_dump(mode="json")
         files = storage.list_files(model)
-        storage.write_manifest(model, storage.Manifest(system=system.name, config=config, files=files))
+        storage.write_manifest(
+            model, storage.Manifest(system=system.name, config=config, files=files)
+        )
 
 
 def _absolute_bases(system: System[Any]) -> dict[str, str]:

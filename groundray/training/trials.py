@@ -1,7 +1,9 @@
 """Scoring decoding settings with Ray Tune."""
 
+import io
 import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 import ray
@@ -63,7 +65,11 @@ def run_trials(
     gpus = int(cluster.uses_gpu(system.config.device))
     cpus = 1 if gpus else min(_CPUS_PER_TRIAL, cluster.cpu_share(1))
     shared = ray.put((system, turns, groundings, settings, max(1, int(cpus))))
-    with tempfile.TemporaryDirectory() as scratch, progress_bar("sweep", len(settings)) as bar:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        progress_bar("sweep", len(settings)) as bar,
+        redirect_stdout(io.StringIO()),  # Tune prints a banner even when told to be quiet
+    ):
         results = tune.Tuner(
             tune.with_resources(_Trial, {"cpu": cpus, "gpu": gpus}),
             param_space={"index": tune.grid_search(range(len(settings))), "shared": shared},

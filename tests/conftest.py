@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from groundray.data.reading import SAMPLE, read_turns
+from tests import tiny
+from tests.commands import run, settings
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if "GROUNDRAY_DATA" not in os.environ:
+        pytest.skip("set GROUNDRAY_DATA to the folder of public data sets")
+    return Path(os.environ["GROUNDRAY_DATA"])
+
+
+@pytest.fixture(scope="session")
+def turns():
+    return read_turns(SAMPLE / "test.jsonl")
+
+
+@pytest.fixture(scope="session")
+def tiny_cross_encoder(tmp_path_factory):
+    return tiny.make_cross_encoder(tmp_path_factory.mktemp("cross_encoder"))
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    return tiny.make_bart(tmp_path_factory.mktemp("bart"))
+
+
+@pytest.fixture(scope="session")
+def tiny_paper(tiny_cross_encoder, tiny_bart):
+    """Settings under which `paper` trains in seconds."""
+    return {
+        "knowledge.base": str(tiny_cross_encoder),
+        "persona.base": str(tiny_cross_encoder),
+        "generator.base": str(tiny_bart),
+        "persona.epochs": 1,
+        "generator.epochs": 2,
+        "generator.batch_size": 32,
+        "generator.learning_rate": 0.003,
+        "decoding.max_length": 16,
+    }
+
+
+@pytest.fixture(scope="session")
+def paper_model(tmp_path_factory, tiny_paper):
+    """Trained by the real command. Tests that change it must copy it first."""
+    out = tmp_path_factory.mktemp("models") / "paper"
+    data = ["--train", SAMPLE / "train.jsonl", "--valid", SAMPLE / "valid.jsonl"]
+    run("train", "paper", *data, "--out", out, *settings(tiny_paper))
+    return out
