@@ -7,6 +7,7 @@ from torch import Tensor
 
 from groundray.config import DecodingConfig
 from groundray.decoding.hypotheses import Hypothesis, Search
+from groundray.decoding.top_k import best_extensions
 
 # A nucleus nearly always lies within this many tokens, which spares sorting the vocabulary.
 _LIKELY_NUCLEUS = 512
@@ -34,15 +35,15 @@ def advance_samples(searches: Sequence[Search], log_probs: Tensor, end_token: in
 
 
 def _draw(log_probs: Tensor, uniform: Tensor, settings: DecodingConfig) -> Tensor:
-    probs = (log_probs / settings.temperature).softmax(-1)
-    vocabulary = probs.shape[-1]
-    likeliest = probs.topk(min(settings.top_k or _LIKELY_NUCLEUS, vocabulary))
     if settings.top_k:
-        sorted_probs = likeliest.values / likeliest.values.sum(-1, keepdim=True)
+        rows = log_probs.flatten(0, 1)[:, None]
+        best, _, tokens = best_extensions(rows, rows.new_zeros(len(rows), 1), settings.top_k)
+        probs = (best / settings.temperature).softmax(-1)
     else:
-        if bool((likeliest.values.sum(-1) < settings.top_p).any()):
-            likeliest = probs.topk(vocabulary)
-        sorted_probs = likeliest.values
-    outside = sorted_probs.cumsum(-1) - sorted_probs >= settings.top_p
-    running = sorted_probs.masked_fill(outside, 0).cumsum(-1)
-    return likeliest.indices.gather(2, torch.searchsorted(running, uniform * running[..., -1:]))
+        every = (log_probs.flatten(0, 1) / settings.temperature).softmax(-1)
+        probs, tokens = every.topk(min(_LIKELY_NUCLEUS, every.shape[1]))
+        if bool((probs.sum(1) < settings.top_p).any()):
+            probs, tokens = every.sort(descending=True)
+    running = probs.masked_fill(probs.cumsum(1) - probs >= settings.top_p, 0).cumsum(1)
+    drawn = torch.searchsorted(running, uniform.view(-1, 1) * running[:, -1:])
+    return tokens.gather(1, drawn).view_as(uniform)
