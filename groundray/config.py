@@ -68,7 +68,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 class DecodingConfig(Settings):
     """How a reply is searched for. Lengths count its tokens and the end token."""
 
-    strategy: Literal["beam", "greedy", "sample"] = "beam"
+    strategy: Literal["beam", "greedy", "sample", "consensus"] = "beam"
     beam_size: int = Field(10, ge=1, le=256)
     min_length: int = Field(5, ge=1)
     max_length: int = Field(80, ge=1)
@@ -79,10 +79,17 @@ class DecodingConfig(Settings):
     top_k: int = Field(0, ge=0)
     top_p: float = Field(0.9, gt=0, le=1)
     seed: int = 0
+    passage_weight: float = Field(0.15, ge=0, le=1)
+
+    def searches(self) -> list[Self]:
+        """`consensus` chooses among the replies of a beam search and of sampling."""
+        if self.strategy != "consensus":
+            return [self]
+        return [self.model_copy(update={"strategy": part}) for part in ("beam", "sample")]
 
     @property
     def width(self) -> int:
-        """Hypotheses that a turn keeps alive."""
+        """Hypotheses that one of `searches` keeps alive."""
         return {"beam": self.beam_size, "greedy": 1, "sample": self.samples}[self.strategy]
 
     @model_validator(mode="after")
@@ -108,6 +115,7 @@ class NetworkConfig(BaseConfig):
     warmup: float = Field(0.0, ge=0, le=1)
     weight_decay: float = Field(0.01, ge=0)
     max_grad_norm: float = Field(1.0, ge=0)
+    dropout: bool = True
 
 
 class TrainingConfig(Settings):

@@ -122,6 +122,7 @@ class Grounding(Record):
     persona_indices: list[int]
     knowledge: list[ScoredPassage] = []
     persona: list[ScoredPersona] = []
+    persona_below_threshold: list[ScoredPersona] = []
     truncated: bool = False
 
     @classmethod
@@ -130,21 +131,22 @@ class Grounding(Record):
         turn: Turn,
         knowledge: Mapping[int, float],
         persona: Mapping[int, float],
+        threshold: float = 0.0,
         truncated: bool = False,
     ) -> Self:
-        """Build from the chosen indices, best first, with their scores."""
+        """Build from scores by index, best first. A persona is used if it passes `threshold`."""
+        scored = [ScoredPersona(index=i, text=turn.persona[i], score=s) for i, s in persona.items()]
+        used = [persona for persona in scored if persona.score > threshold]
         return cls(
             id=turn.id,
             knowledge_index=next(iter(knowledge), None),
-            persona_indices=list(persona),
+            persona_indices=[persona.index for persona in used],
             knowledge=[
                 ScoredPassage(index=index, score=score, **turn.knowledge[index].model_dump())
                 for index, score in knowledge.items()
             ],
-            persona=[
-                ScoredPersona(index=index, text=turn.persona[index], score=score)
-                for index, score in persona.items()
-            ],
+            persona=used,
+            persona_below_threshold=scored[len(used) :],
             truncated=truncated,
         )
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from groundray.config import DecodingConfig
-from groundray.dialogue import Grounding, Reply, Turn
+from groundray.dialogue import Candidate, Grounding, Reply, Turn
+from groundray.reranking.consensus import Consensus
 from groundray.stages import Generator, Ports, Reranker
 
 if TYPE_CHECKING:
@@ -17,12 +19,20 @@ async def retrieve_then_generate(turns: Sequence[Turn], ports: Ports) -> list[Re
     return await ports.generate(turns, await ports.retrieve(turns))
 
 
+@dataclass
+class _Request:
+    ticket: int
+    grounding: Grounding
+    settings: DecodingConfig
+    found: dict[int, list[Candidate] | None]  # by search; None while it runs
+
+
 class ReplyWriter:
     """The usual Generator: search for candidates, and send the best."""
 
-    def __init__(self, model: Seq2Seq, reranker: Reranker | None = None) -> None:
-        self._model, self._reranker = model, reranker
-        self._open: dict[int, tuple[Grounding, DecodingConfig]] = {}
+    def __init__(self, model: Seq2Seq) -> None:
+        self._model = model
+        self._requests: dict[int, _Request] = {}  # under the ticket of each of its searches
 
     def prompt(self, turn: Turn, grounding: Grounding) -> str:
         return self._model.tokens.decode([self._model.prompter(turn, grounding).ids])[0]
@@ -30,24 +40,35 @@ class ReplyWriter:
     def add(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> int:
         self._model.check(settings)
         source, truncated = self._model.prompter(turn, grounding)
-        ticket = self._model.engine.add(source, settings)
+        searches = [self._model.engine.add(source, search) for search in settings.searches()]
         update = {"id": turn.id, "truncated": grounding.truncated or truncated}
-        self._open[ticket] = grounding.model_copy(update=update), settings
-        return ticket
+        grounding = grounding.model_copy(update=update)
+        request = _Request(searches[0], grounding, settings, dict.fromkeys(searches))
+        self._requests.update(dict.fromkeys(searches, request))
+        return request.ticket
 
     def step(self) -> dict[int, Reply]:
         replies = {}
-        for ticket, found in self._model.engine.step().items():
-            grounding, settings = self._open.pop(ticket)
-            candidates = self._model.candidates(found, settings)
-            if self._reranker:
-                candidates = self._reranker.rerank(grounding, candidates)
-            replies[ticket] = Reply(**dict(grounding) | {"reply": candidates[0].text})
+        for search, found in self._model.engine.step().items():
+            request = self._requests[search]
+            request.found[search] = self._model.candidates(found, request.settings)
+            if None not in request.found.values():
+                replies[request.ticket] = _best_reply(request)
+                self.cancel(request.ticket)
         return replies
 
     def cancel(self, ticket: int) -> None:
-        self._model.engine.cancel(ticket)
-        self._open.pop(ticket, None)
+        for search in self._requests[ticket].found if ticket in self._requests else ():
+            self._model.engine.cancel(search)
+            del self._requests[search]
+
+
+def _best_reply(request: _Request) -> Reply:
+    candidates = [candidate for found in request.found.values() for candidate in found or ()]
+    if request.settings.strategy == "consensus":
+        reranker: Reranker = Consensus(request.settings.passage_weight)
+        candidates = reranker.rerank(request.grounding, candidates)
+    return Reply.model_validate(dict(request.grounding, reply=candidates[0].text))
 
 
 def generate_all(

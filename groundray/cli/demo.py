@@ -1,5 +1,4 @@
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 from groundray.cli.options import Overrides, parse_overrides
 from groundray.cli.serve import Port
 from groundray.cli.tables import print_scores, print_sweep
-from groundray.cluster.session import ray_session
+from groundray.cluster.session import Cluster, ray_session
 from groundray.data.dialogues import group_dialogues
 from groundray.data.reading import SAMPLE, read_turns
 from groundray.dialogue import Turn
@@ -34,17 +33,21 @@ def demo(
     changes = parse_overrides(overrides)
     system = new_system(_SYSTEM, _SETTINGS | changes)
     train, valid, test = (read_turns(SAMPLE / f"{n}.jsonl") for n in ("train", "valid", "test"))
+    dialogues = group_dialogues(test)
 
     from groundray.metrics.scores import summarise
     from groundray.serving.server import claim_port, serving
-    from groundray.training.prediction import predict_turns
+    from groundray.training.prediction import Predictor, predict_turns
     from groundray.training.run import train_system
     from groundray.training.sweep import sweep_model
 
     if serve:
         claim_port("127.0.0.1", port)
     with ray_session() as cluster:
-        connect = partial(nullcontext, cluster)
+
+        def connect() -> nullcontext[Cluster]:
+            return nullcontext(cluster)
+
         if (out / MANIFEST).exists():
             console.rule(f"Using the model in {out}")
         else:
@@ -54,11 +57,11 @@ def demo(
         print_sweep(sweep_model(open_model(out, changes), valid, _SPACE, connect))
         system = open_model(out, changes)
         console.rule(f"Evaluating on {len(test)} turns about places that it has not seen")
-        print_scores(summarise(test, predict_turns(system, test)))
+        print_scores(summarise(test, dialogues, predict_turns(Predictor(system), test)))
         if serve:
             console.rule("A conversation over HTTP")
             with serving(system, "127.0.0.1", port, connect) as url:
-                _converse(url, [test[position] for position in group_dialogues(test)[0]])
+                _converse(url, [test[position] for position in dialogues[0]])
     console.print(f"\nTo keep it running: groundray serve {out}")
 
 

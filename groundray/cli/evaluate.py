@@ -1,68 +1,120 @@
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundray.cli.options import AsJson, Data, Model, Overrides, parse_overrides
+from groundray.cli.options import Address, AsJson, Data, Model, Overrides, parse_overrides
 from groundray.cli.tables import print_json, print_scores
+from groundray.cluster.session import ray_session
+from groundray.data.dialogues import group_dialogues
+from groundray.data.leaderboard import write_leaderboard
 from groundray.data.reading import read_predictions, read_turns
 from groundray.dialogue import Grounding, Turn
 from groundray.errors import GroundrayError
 from groundray.storage import write_lines
 from groundray.systems import open_model
 
+if TYPE_CHECKING:
+    from groundray.metrics.scores import Predictions
+    from groundray.systems.base import System
+
 
 class Stage(StrEnum):
     retrieval = "retrieval"
 
 
+class Whose(StrEnum):
+    gold = "gold"
+    own = "own"
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    focus = "focus"
+
+
 Only = Annotated[Stage | None, typer.Option(help="Choose the grounding, and write no reply.")]
+History = Annotated[
+    Whose, typer.Option(help="Earlier replies: the data's (own where it has none), or the model's.")
+]
 
 
 def predict(
     model: Model,
     data: Data,
-    out: Annotated[Path, typer.Option(help="Where to write one reply a line.")],
+    out: Annotated[Path, typer.Option(help="The file to write; with --format focus, a folder.")],
     only: Only = None,
+    form: Annotated[Format, typer.Option("--format", help="focus: the leaderboard's files.")] = (
+        Format.jsonl
+    ),
+    history: History = Whose.gold,
+    address: Address = None,
     overrides: Overrides = None,
 ) -> None:
     """Answer every turn of a file."""
     turns = read_turns(data)
-    if out.is_dir() or out.resolve() == data.resolve():
-        raise GroundrayError(f"--out {out} is a folder or the data itself; name a new file")
-    write_lines(out, (p.model_dump_json() for p in _predict(model, turns, only, overrides)))
-    print(out)
+    if form is Format.jsonl:
+        _check_output(out, data)
+    elif out.is_file():
+        raise GroundrayError(f"{out} is a file; --format focus writes two files into a folder")
+    system = open_model(model, parse_overrides(overrides))
+    predictions = _predict(system, turns, only, history, address)
+    if form is Format.focus:
+        print(*write_leaderboard(out, turns, predictions), sep="\n")
+    else:
+        write_lines(out, (prediction.model_dump_json() for prediction in predictions))
+        print(out)
 
 
 def score(
     predictions: Annotated[Path, typer.Argument(help="What `predict` wrote.")],
     data: Data,
+    against: Annotated[Path | None, typer.Option(help="Predictions to compare with.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions against the labels of the data."""
     turns = _labelled_turns(data)
-    predicted = read_predictions(predictions, turns)
-
-    from groundray.metrics.scores import summarise
-
-    (print_json if as_json else print_scores)(summarise(turns, predicted))
+    rival = read_predictions(against, turns) if against else None
+    _summarise(turns, read_predictions(predictions, turns), rival, as_json)
 
 
 def evaluate(
     model: Model,
     data: Data,
+    against: Annotated[
+        str | None, typer.Option(help="Another model, or its predictions, to compare with.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     only: Only = None,
+    history: History = Whose.gold,
     as_json: AsJson = False,
+    address: Address = None,
     overrides: Overrides = None,
 ) -> None:
     """Predict and score."""
     turns = _labelled_turns(data)
-    predicted = _predict(model, turns, only, overrides)
+    if report:
+        _check_output(report, data)
+    system = open_model(model, parse_overrides(overrides))
+    rival: Predictions | None = None
+    if against and Path(against).is_file():
+        rival = read_predictions(Path(against), turns)
+    elif against:
+        rival = _predict(open_model(against, {}), turns, only, history, address)
+    predictions = _predict(system, turns, only, history, address)
+    summary = _summarise(turns, predictions, rival, as_json)
+    if report:
+        from groundray.report.page import write_report
 
-    from groundray.metrics.scores import summarise
+        names = {"model": model, "data": data.name, "history": history.value, "against": against}
+        write_report(report, names, system, turns, predictions, summary)
 
-    (print_json if as_json else print_scores)(summarise(turns, predicted))
+
+def _check_output(out: Path, data: Path) -> None:
+    if out.is_dir() or out.resolve() in (data.resolve(), data.resolve().parent):
+        raise GroundrayError(f"{out} is a folder or the data itself; name a file to write")
 
 
 def _labelled_turns(data: Path) -> list[Turn]:
@@ -76,10 +128,24 @@ def _labelled_turns(data: Path) -> list[Turn]:
 
 
 def _predict(
-    model: str, turns: list[Turn], only: Stage | None, overrides: list[str] | None
+    system: "System[Any]",
+    turns: list[Turn],
+    only: Stage | None,
+    history: Whose,
+    address: str | None,
 ) -> list[Grounding]:
-    system = open_model(model, parse_overrides(overrides))
+    from groundray.training.prediction import Predictor, predict_turns
 
-    from groundray.training.prediction import predict_turns
+    predictor = Predictor(system, only is Stage.retrieval, history is Whose.own)
+    with ray_session(address) if address else nullcontext() as cluster:
+        return predict_turns(predictor, turns, cluster)
 
-    return predict_turns(system, turns, retrieval_only=only is not None)
+
+def _summarise(
+    turns: list[Turn], predictions: "Predictions", rival: "Predictions | None", as_json: bool
+) -> dict[str, Any]:
+    from groundray.metrics.scores import summarise
+
+    summary = summarise(turns, group_dialogues(turns), predictions, rival)
+    (print_json if as_json else print_scores)(summary)
+    return summary

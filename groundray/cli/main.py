@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from groundray.cli import demo, evaluate, inspect, serve, sweep, train
+from groundray.cli import demo, evaluate, fetch, inspect, reproduce, serve, sweep, train
 from groundray.errors import GroundrayError
 
 app = typer.Typer(
@@ -26,6 +26,8 @@ for command in (
     evaluate.evaluate,
     serve.serve,
     inspect.systems,
+    reproduce.reproduce,
+    fetch.fetch,
 ):
     app.command()(command)
 
@@ -40,5 +42,6 @@ def main() -> None:
     except (GroundrayError, OSError) as error:
         if os.environ.get("GROUNDRAY_DEBUG"):
             raise
-        named = isinstance(error, OSError) and error.filename
-        sys.exit(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
+        if isinstance(error, OSError) and error.filename:
+            sys.exit(f"error: {error.filename}: {error.strerror}")
+        sys.exit(f"error: {error}")

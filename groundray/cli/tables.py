@@ -32,22 +32,31 @@ def print_json(value: Any) -> None:
 def print_scores(summary: dict[str, Any]) -> None:
     from groundray.metrics.scores import BASELINE_TITLES, METRICS
 
-    columns = [summary, *(summary["baselines"][name] for name in BASELINE_TITLES)]
+    def estimate(name: str) -> str:
+        interval = summary["intervals"].get(name)
+        return f"{summary[name]:.2f}" + (" [{:.1f}, {:.1f}]".format(*interval) if interval else "")
+
+    def lead(name: str) -> str | None:
+        gap = summary["differences"]["against"].get(name)
+        return gap and "{difference:+.2f} [{low:+.1f}, {high:+.1f}] p={p:.3f}".format(**gap)
+
+    rivals = summary["baselines"]
+    compared = "against" in rivals
     rows = [
-        [metric.title, *(column.get(name) for column in columns)]
+        [metric.title, estimate(name), *(rival.get(name) for rival in rivals.values())]
+        + ([lead(name)] if compared else [])
         for name, metric in METRICS.items()
-        if any(name in column for column in columns)
+        if name in summary
     ]
-    print_table([f"{summary['turns']} turns", "Model", *BASELINE_TITLES.values()], rows)
+    header = [f"{summary['turns']} turns", "Model [95%]", *BASELINE_TITLES.values()]
+    print_table(header + (["Other", "Model - other"] if compared else []), rows)
 
 
 def print_sweep(result: dict[str, Any]) -> None:
     from groundray.metrics.scores import BASELINE_TITLES, METRICS
 
     trials = result["trials"]
-    keys = dict.fromkeys(key for trial in trials for key in trial["decoding"])
-    varied = [key for key in keys if len({t["decoding"].get(key) for t in trials} - {None}) > 1]
-    shown = list(dict.fromkeys(["strategy", *varied]))
+    shown = list(dict.fromkeys(["strategy", *result["varied"]]))
     metrics = [name for name in METRICS if name in trials[0]]
     rows = [[*map(t["decoding"].get, shown), *map(t.get, metrics)] for t in trials]
     copying = result["baselines"]["copy_passage"]

@@ -29,7 +29,7 @@ def train(
     overrides: Overrides = None,
 ) -> None:
     """Train a model. The same command resumes an interrupted run."""
-    turns = read_turns(train_file)
+    turns = read_turns(train_file, "train")
     valid = read_turns(valid_file) if valid_file else []
     shorthands = {"training.workers": workers, "training.max_steps": max_steps}
     given = {key: value for key, value in shorthands.items() if value is not None}

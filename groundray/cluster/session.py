@@ -15,11 +15,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 from groundray.errors import GroundrayError
 
+_MOST_SEARCH_THREADS = 4
 _LOCAL_DRIVER = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray's services on 127.0.0.1
     "RAY_AUTH_MODE": "token",  # Serve replicas listen on every interface, whatever we ask
@@ -57,6 +59,13 @@ class Cluster:
         share = min(self.cpus / processes, self.cpus_per_node) or 1
         return int(share) or int(share * 100) / 100
 
+    def inference_cpus(self, on_gpu: bool) -> float:
+        """A search gains little from more threads, so a larger machine runs several."""
+        return 1 if on_gpu else min(_MOST_SEARCH_THREADS, self.cpu_share(1))
+
+    def inference_workers(self, on_gpu: bool) -> int:
+        return max(1, int(self.gpus if on_gpu else self.cpus // self.inference_cpus(on_gpu)))
+
     def require(self, what: str, cpus: float, gpus: float) -> None:
         """A local cluster cannot grow, so a larger request would wait for ever."""
         for unit, needed, present in (("CPUs", cpus, self.cpus), ("GPUs", gpus, self.gpus)):
@@ -81,7 +90,7 @@ def ray_session(address: str | None = None) -> Iterator[Cluster]:
         yield Cluster(not address, resources.get("CPU", 0), resources.get("GPU", 0), largest)
 
 
-def _init(address: str, env_vars: dict[str, str], **options: object) -> None:
+def _init(address: str, env_vars: dict[str, str], **options: Any) -> None:
     import ray
 
     ray.init(

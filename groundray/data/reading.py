@@ -2,6 +2,7 @@
 
 import json
 import logging
+import zipfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from groundray.data.archive import find_member
 from groundray.data.focus import focus_turns
 from groundray.dialogue import Prediction, Turn
 from groundray.errors import GroundrayError, first_cause
@@ -17,21 +19,34 @@ from groundray.errors import GroundrayError, first_cause
 SAMPLE = Path(__file__).with_name("sample")
 
 logger = logging.getLogger(__name__)
+_File = Path | zipfile.Path
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_turns(path: Path) -> list[Turn]:
+def read_turns(path: Path, split: str = "valid") -> list[Turn]:
+    """From a zip archive, the file of `split`, or the one named as ARCHIVE.zip/FILE."""
     with _naming(path):
-        suffix = path.suffix.lower()
-        if suffix == ".json":
-            turns = list(focus_turns(_parse(path.read_text(encoding="utf-8-sig"))))
-        elif suffix in (".jsonl", ".ndjson"):
-            turns = _jsonl_turns(path)
-        else:
-            path.stat()
-            raise GroundrayError("expected turns in a .jsonl file, or a FoCus .json file")
-        if not turns:
-            raise GroundrayError("the file holds no turns")
+        within = path.parent.suffix.lower() == ".zip" and path.parent.is_file()
+        if not within and path.suffix.lower() != ".zip":
+            return _file_turns(path)
+        with zipfile.ZipFile(path.parent if within else path) as archive:
+            member = find_member(archive, path.name if within else split)
+            logger.info("%s: reading %s", archive.filename, member.name)
+            return _file_turns(member)
+
+
+def _file_turns(path: _File) -> list[Turn]:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        turns = list(focus_turns(_parse(path.read_text(encoding="utf-8-sig"))))
+    elif suffix in (".jsonl", ".ndjson"):
+        turns = _jsonl_turns(path)
+    elif path.exists():
+        raise GroundrayError("expected turns in a .jsonl file, or a FoCus .json or .zip file")
+    else:
+        raise GroundrayError("No such file")
+    if not turns:
+        raise GroundrayError("the file holds no turns")
     return turns
 
 
@@ -62,20 +77,43 @@ def read_predictions(path: Path, turns: Sequence[Turn]) -> list[Prediction]:
     return [matched[position] for position in range(len(turns))]
 
 
-def _jsonl_turns(path: Path) -> list[Turn]:
+def _jsonl_turns(path: _File) -> list[Turn]:
     turns = []
     unknown: set[str] = set()
-    for line, fields in _objects(path):
+    for number, (line, fields) in enumerate(_objects(path), 1):
         unknown |= fields.keys() - Turn.model_fields.keys()
         if fields.get("id") is None:
-            fields["id"] = len(turns) + 1
-        turns.append(_validate(Turn, fields, line))
+            fields["id"] = number
+        turns += [_validate(Turn, turn, line) for turn in _log_turns(fields) or [fields]]
     if unknown:
         logger.warning("%s: fields not used: %s", path, ", ".join(sorted(unknown)))
     return turns
 
 
-def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """A chat log ends with the assistant, and each of its answers to the user is a turn."""
+    messages = fields.get("messages")
+    if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
+        return []
+    roles = [message.get("role") for message in messages]
+    labels = ("reply", "knowledge_index", "persona_indices", "must_contain")
+    if roles[-2:] != ["user", "assistant"] or any(fields.get(k) not in (None, []) for k in labels):
+        return []
+    answers = [i for i in range(1, len(roles)) if roles[i - 1 : i + 1] == ["user", "assistant"]]
+    shared = {key: value for key, value in fields.items() if key not in labels}
+    return [
+        shared
+        | {
+            "id": f"{fields['id']}/{number}",
+            "dialogue_id": fields.get("dialogue_id") or fields["id"],
+            "messages": messages[:position],
+            "reply": messages[position].get("content"),
+        }
+        for number, position in enumerate(answers, 1)
+    ]
+
+
+def _objects(path: _File) -> Iterator[tuple[int, dict[str, Any]]]:
     with path.open(encoding="utf-8-sig") as file:
         for line, text in enumerate(file, 1):
             if text.strip():
@@ -109,5 +147,7 @@ def _naming(path: Path) -> Iterator[None]:
     except UnicodeDecodeError as error:
         byte = error.object[error.start]
         raise GroundrayError(f"{path}: not UTF-8 (byte {byte:#04x}); save it as UTF-8") from None
+    except zipfile.BadZipFile as error:
+        raise GroundrayError(f"{path}: {error}") from None
     except OSError as error:
         raise GroundrayError(f"{path}: {error.strerror}") from None

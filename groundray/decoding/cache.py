@@ -2,66 +2,67 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from groundray.networks.layers import attend, attention_bias
 
-# Steps between two sweeps of the entries that no live hypothesis descends from.
-_STEPS_PER_SWEEP = 6
-
 
 class BeamCache:
-    """A turn's hypotheses share its encoded source, and append to one list of entries.
+    """A turn's hypotheses share its encoded source, and one list of entries for their tokens.
 
-    Each hypothesis attends to the entries of its own ancestors, which a mask picks out.
+    Each hypothesis attends to the entries of its own ancestors, which a mask picks out. A new
+    entry takes the place of one that no live hypothesis descends from, so the list stays short.
     """
 
     def __init__(self, memories: list[Tensor], source_bias: Tensor) -> None:
-        self._memories = [memory.contiguous() for memory in memories]
+        # Both hold one [turns, 2, heads, entries, head width] for each layer.
+        self._memories = [memory.transpose(0, 1).contiguous() for memory in memories]
+        self._entries = [memory[:, :, :, :0] for memory in self._memories]
         self._source_bias = source_bias
-        _, turns, heads, _, head_width = memories[0].shape
-        self._entries = source_bias.new_empty(len(memories), 2, turns, heads, 0, head_width)
-        self._bias = source_bias.new_empty(turns, 1, 1, 0)  # [turns, 1, width, entries in use]
+        self._ancestors = source_bias.new_zeros(len(source_bias), 1, 0, dtype=torch.bool)
         self.position = -1
 
     def advance(self, parents: Tensor) -> None:
         """Make room for one more token after each of `parents`: [turns, width]."""
+        earlier_turns, earlier_width, earlier_used = self._ancestors.shape
         turns, width = parents.shape
-        earlier_turns, _, earlier_width, used = self._bias.shape
-        staying = parents[:, 0] // earlier_width
-        bias = self._bias.flatten(0, 2)[parents]
         if turns < earlier_turns:
-            self._memories = [memory.index_select(1, staying) for memory in self._memories]
-            self._source_bias = self._source_bias[staying]
-        if turns < earlier_turns or used + width > self._entries.shape[4]:
-            bias = self._sweep(staying, bias)
-        itself = attention_bias(torch.eye(width, dtype=torch.bool, device=bias.device), bias.dtype)
-        self._bias = torch.cat([bias, itself.expand(turns, -1, -1)], -1)[:, None]
+            self._keep(parents[:, 0] // earlier_width)
+        ancestors = functional.pad(self._ancestors.flatten(0, 1)[parents], (0, width))
+        places = ancestors.any(1).byte().argsort(dim=1, stable=True)[:, :width]
+        used = max(earlier_used, int(places.max()) + 1)
+        self._ancestors = ancestors.scatter_(2, places[..., None], True)[:, :, :used]
+        self._bias = attention_bias(self._ancestors[:, None], self._source_bias.dtype)
+
+        _, _, heads, capacity, _ = self._entries[0].shape
+        if used > capacity:
+            more = max(used - capacity, capacity, 64)
+            self._entries = [functional.pad(layer, (0, 0, 0, more)) for layer in self._entries]
+            capacity += more
+        lists = torch.arange(turns * 2 * heads, device=places.device).view(turns, -1, 1)
+        self._rows = (lists * capacity + places[:, None]).flatten()
         self.position += 1
 
-    def _sweep(self, staying: Tensor, bias: Tensor) -> Tensor:
-        turns, width, _ = bias.shape
-        layers, _, _, heads, capacity, head_width = self._entries.shape
-        alive = (bias == 0).any(1)
-        used = int(alive.sum(1).max())
-        kept = (~alive).byte().argsort(dim=1, stable=True)[:, :used]
-        # The spare room is gathered along with the rest, to be overwritten before it is read.
-        columns = torch.cat([kept, kept.new_zeros(turns, width * _STEPS_PER_SWEEP)], 1)
-        shape = (layers, 2, turns, heads, columns.shape[1], head_width)
-        if capacity:
-            lists = torch.arange(self._entries.shape[:4].numel(), device=bias.device)
-            lists = lists.view(self._entries.shape[:4])[:, :, staying]
-            rows = (lists[..., None] * capacity + columns[:, None]).flatten()
-            self._entries = self._entries.view(-1, head_width).index_select(0, rows).view(shape)
-        else:
-            self._entries = self._entries.new_empty(shape)
-        return bias.gather(2, kept[:, None].expand(-1, width, -1))
+    def _keep(self, turns: Tensor) -> None:
+        """In place, copying only the turns whose slot changes."""
+        slots = torch.arange(len(turns), device=turns.device)
+        moved = slots[turns != slots]
+
+        def keep(tensor: Tensor) -> Tensor:
+            return tensor.index_copy_(0, moved, tensor.index_select(0, turns[moved]))[: len(turns)]
+
+        self._memories = [keep(memory) for memory in self._memories]
+        self._entries = [keep(layer) for layer in self._entries]
+        self._source_bias = keep(self._source_bias)
 
     def attend_to_reply(self, layer: int, projected: Tensor) -> Tensor:
         """`projected` is the new queries, keys and values: [3, turns, heads, width, head width]."""
-        entries = self._entries[layer, :, :, :, : self._bias.shape[-1]]
-        entries[:, :, :, -projected.shape[3] :] = projected[1:]
-        return attend(projected[0], entries[0], entries[1], self._bias)
+        entries, head_width = self._entries[layer], projected.shape[-1]
+        new = projected[1:].transpose(0, 1).reshape(-1, head_width)
+        entries.view(-1, head_width).index_copy_(0, self._rows, new)
+        keys, values = entries[:, :, :, : self._bias.shape[-1]].unbind(1)
+        return attend(projected[0], keys, values, self._bias)
 
     def attend_to_source(self, layer: int, projected: Tensor) -> Tensor:
-        memory = self._memories[layer]
-        return attend(projected[0], memory[0], memory[1], self._source_bias)
+        keys, values = self._memories[layer].unbind(1)
+        return attend(projected[0], keys, values, self._source_bias)

@@ -25,7 +25,11 @@ class _Cohort:
 
     def move(self, first_token: int) -> Move:
         """Let finished turns leave, and describe the next step of the others."""
-        staying = [(slot, search) for slot, search in enumerate(self.searches) if not search.done]
+        staying = list(enumerate(self.searches))
+        for slot in reversed(range(len(staying))):
+            if self.searches[slot].done:  # the last turn takes its slot, so that no other moves
+                staying[slot] = staying[-1]
+                staying.pop()
         tokens = [
             [live.tokens[-1] if live.tokens else first_token for live in search.live]
             for _, search in staying

@@ -12,6 +12,7 @@ class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without the start tokens; with the end token, once it is reached
     log_prob: float
     parent: int = 0  # its row in the turn's previous step
+    samples: int = 1  # when sampling, how many have taken this path
 
     def score(self, alpha: float) -> float:
         """The length penalty of Wu et al. (2016), which is not transformers' `length_penalty`."""
@@ -23,11 +24,11 @@ class Search:
     ticket: int
     source: Sequence[int]
     settings: DecodingConfig
-    live: list[Hypothesis] = field(default_factory=lambda: [Hypothesis((), 0.0)])
     finished: list[Hypothesis] = field(default_factory=list)
     done: bool = False
 
     def __post_init__(self) -> None:
+        self.live = [Hypothesis((), 0.0, samples=self.settings.width)]
         # Seeded by the turn's own input, so that its batch cannot change what it samples.
         self.random = Random(f"{self.settings.seed} {list(self.source)}")
 

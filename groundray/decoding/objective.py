@@ -1,6 +1,6 @@
 """What the generator is trained to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -24,13 +24,11 @@ from groundray.stages import Example
 
 @dataclass(frozen=True)
 class ReplyObjective:
-    """Write the reply, given the labelled grounding."""
+    """Write the reply, given its grounding."""
 
     config: NetworkConfig
     layout: Layout
-
-    def groundings(self, turns: Sequence[Turn]) -> list[Grounding]:
-        return [Grounding.labelled(turn) for turn in turns]
+    grounding: Callable[[Turn], Grounding] = Grounding.labelled
 
     def examples(self, turns: Sequence[Turn]) -> list[Example]:
         turns = [turn for turn in turns if turn.reply]
@@ -38,8 +36,8 @@ class ReplyObjective:
         prompter = Prompter(tokens, self.layout, self.config.max_tokens)
         replies = tokens.encode([(turn.reply or "").strip() for turn in turns])
         examples = []
-        for turn, grounding, reply in zip(turns, self.groundings(turns), replies, strict=True):
-            source = prompter(turn, grounding).ids
+        for turn, reply in zip(turns, replies, strict=True):
+            source = prompter(turn, self.grounding(turn)).ids
             target = (tokens.before + reply + tokens.after)[: self.config.max_tokens]
             examples.append(Example((source, target), len(source), len(target)))
         return examples
@@ -52,7 +50,7 @@ class ReplyObjective:
         sources, targets = zip(*inputs, strict=True)
         prefixes = [[network.config.decoder_start_token_id, *target[:-1]] for target in targets]
         if network.config.model_type == "bart":
-            logits = Bart(network, Live(dropout=network.training))(sources, prefixes)
+            logits = Bart(network, Live(network.training))(sources, prefixes)
         else:
             source, prefix = Packing(sources, network.device), Packing(prefixes, network.device)
             padded = network(

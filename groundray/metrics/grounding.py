@@ -1,7 +1,7 @@
 """Scores for the choice of passage and personas, as FoCus defines them."""
 
 from groundray.dialogue import Prediction, Turn
-from groundray.metrics.metric import Counts, Metric
+from groundray.metrics.metric import Counts, Metric, each_turn
 
 
 def _knowledge(turn: Turn, prediction: Prediction) -> Counts | None:
@@ -27,7 +27,7 @@ def _persona_f1(turn: Turn, prediction: Prediction) -> Counts | None:
 
 
 GROUNDING_METRICS = {
-    "knowledge_accuracy": Metric("Knowledge accuracy", _knowledge),
-    "persona_accuracy": Metric("Persona accuracy", _persona_decisions),
-    "persona_f1": Metric("Persona F1", _persona_f1),
+    "knowledge_accuracy": Metric("Knowledge accuracy", each_turn(_knowledge)),
+    "persona_accuracy": Metric("Persona accuracy", each_turn(_persona_decisions)),
+    "persona_f1": Metric("Persona F1", each_turn(_persona_f1)),
 }

@@ -8,25 +8,23 @@ from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
 from groundray.dialogue import Prediction, Turn
-from groundray.metrics.metric import Counts, Metric
+from groundray.metrics.metric import Counter, Counts, Metric, each_turn
 
 _BLEU = BLEU()
 _CHRF = CHRF(word_order=2, eps_smoothing=True)
 _ROUGE = RougeScorer(["rougeL"], use_stemmer=True)
 
 
-def against_reference(
-    count: Callable[[str, str], Counts],
-) -> Callable[[Turn, Prediction], Counts | None]:
+def against_reference(count: Callable[[str, str], Counts]) -> Counter:
     def counted(turn: Turn, prediction: Prediction) -> Counts | None:
         if not turn.reply or prediction.reply is None:
             return None
         return count(prediction.reply, turn.reply)
 
-    return counted
+    return each_turn(counted)
 
 
-@lru_cache(maxsize=1)  # two metrics ask in a row
+@lru_cache(maxsize=8192)  # two metrics ask
 def _bleu(reply: str, reference: str) -> BLEUScore:
     return _BLEU.corpus_score([reply], [[reference]])
 
@@ -65,5 +63,5 @@ REPLY_METRICS = {
     "corpus_bleu": Metric("Corpus BLEU", against_reference(_bleu_counts), _corpus_bleu),
     "chrf": Metric("chrF++", against_reference(_chrf)),
     "rouge_l": Metric("ROUGE-L", against_reference(_rouge_l)),
-    "facts": Metric("Gives the fact", _facts),
+    "facts": Metric("Gives the fact", each_turn(_facts)),
 }

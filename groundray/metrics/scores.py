@@ -1,36 +1,42 @@
 """Scoring a set of predictions, beside two baselines that need no generator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from groundray.dialogue import Grounding, Prediction, Turn
+from groundray.metrics.bootstrap import Bootstrap
 from groundray.metrics.grounding import GROUNDING_METRICS
-from groundray.metrics.metric import Counts
+from groundray.metrics.metric import Metric, Rows
 from groundray.metrics.replies import REPLY_METRICS
+from groundray.metrics.words import WORD_METRICS
 
-METRICS = GROUNDING_METRICS | REPLY_METRICS
+METRICS = GROUNDING_METRICS | REPLY_METRICS | WORD_METRICS
 BASELINE_TITLES = {"no_persona": "No persona", "copy_passage": "Copy the passage"}
 
 Predictions = Sequence[Prediction | Grounding]
-Table = dict[str, list[Counts | None]]  # by metric, then by turn
 
 
-def count(turns: Sequence[Turn], predictions: Predictions) -> Table:
-    table: Table = {name: [] for name in METRICS}
-    for turn, given in zip(turns, predictions, strict=True):
-        prediction = Prediction.model_validate(given)
-        for name, metric in METRICS.items():
-            table[name].append(metric.count(turn, prediction))
-    return table
+def count(
+    turns: Sequence[Turn], predictions: Predictions, metrics: Mapping[str, Metric] = METRICS
+) -> dict[str, Rows]:
+    """The rows of each metric whose labels exist."""
+    scored = [Prediction.model_validate(prediction) for prediction in predictions]
+    table = {name: metric.count(turns, scored) for name, metric in metrics.items()}
+    return {name: rows for name, rows in table.items() if any(rows)}
 
 
-def score(turns: Sequence[Turn], predictions: Predictions) -> dict[str, float]:
-    """Each metric whose labels exist, from 0 to 100."""
-    values = {name: METRICS[name].value(rows) for name, rows in count(turns, predictions).items()}
-    return {name: value for name, value in values.items() if value is not None}
+def score(
+    turns: Sequence[Turn], predictions: Predictions, metrics: Mapping[str, Metric] = METRICS
+) -> dict[str, float]:
+    """From 0 to 100."""
+    return _values(count(turns, predictions, metrics))
 
 
-def baselines(turns: Sequence[Turn], predictions: Predictions) -> dict[str, list[Prediction]]:
+def _values(table: dict[str, Rows]) -> dict[str, float]:
+    return {name: METRICS[name].value(rows) or 0.0 for name, rows in table.items()}
+
+
+def baselines(turns: Sequence[Turn], predictions: Predictions) -> dict[str, Predictions]:
     def copied(turn: Turn, prediction: Prediction | Grounding) -> Prediction:
         if "knowledge_index" not in prediction.model_fields_set:
             return Prediction()
@@ -43,7 +49,32 @@ def baselines(turns: Sequence[Turn], predictions: Predictions) -> dict[str, list
     }
 
 
-def summarise(turns: Sequence[Turn], predictions: Predictions) -> dict[str, Any]:
+def summarise(
+    turns: Sequence[Turn],
+    dialogues: Sequence[Sequence[int]],
+    predictions: Predictions,
+    against: Predictions | None = None,
+) -> dict[str, Any]:
     """What `score --json` prints."""
-    trivial = {name: score(turns, made) for name, made in baselines(turns, predictions).items()}
-    return {"turns": len(turns), **score(turns, predictions), "baselines": trivial}
+    ours = count(turns, predictions)
+    rivals = baselines(turns, predictions) | ({"against": against} if against else {})
+    theirs = {rival: count(turns, made) for rival, made in rivals.items()}
+    bootstrap = Bootstrap(dialogues)
+    # One dialogue resamples to itself, which would pass for certainty.
+    resampled = [name for name in ours if METRICS[name].resamples and len(dialogues) > 1]
+    return {
+        "turns": len(turns),
+        "dialogues": len(dialogues),
+        **_values(ours),
+        "intervals": {name: bootstrap.interval(METRICS[name], ours[name]) for name in resampled},
+        "baselines": {rival: _values(table) for rival, table in theirs.items()},
+        "differences": {
+            rival: {
+                name: difference
+                for name in resampled
+                if name in table
+                and (difference := bootstrap.compare(METRICS[name], ours[name], table[name]))
+            }
+            for rival, table in theirs.items()
+        },
+    }

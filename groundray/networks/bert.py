@@ -1,10 +1,11 @@
-"""A cross-encoder's forward pass: fast for BERT, through transformers for any other."""
+"""BERT's forward pass without padding. Other cross-encoders run through transformers."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from groundray.networks.layers import Layer, Packing, Sublayer, attend, split_heads
 from groundray.networks.weights import Weights, dropout
@@ -29,22 +30,20 @@ def _segments(pairs: Sequence[Pair], packing: Packing) -> Tensor:
     return (packing.positions >= boundaries[packing.rows]).long()
 
 
-class _Bert:
-    def __init__(self, model: Any, weights: Weights) -> None:
-        config, embeddings = model.config, model.bert.embeddings
-        self._rate = weights.rate(config.hidden_dropout_prob)
+class BertEncoder:
+    def __init__(self, bert: Any, weights: Weights) -> None:
+        config, embeddings = bert.config, bert.embeddings
+        self.rate = weights.rate(config.hidden_dropout_prob)
         self._words = weights.module(embeddings.word_embeddings)
         self._positions = weights.module(embeddings.position_embeddings)
         self._segments = weights.module(embeddings.token_type_embeddings)
         self._norm = weights.module(embeddings.LayerNorm)
-        self._pooler = weights.linear(model.bert.pooler.dense)
-        self._classifier = weights.module(model.classifier)
-        self._layers = [self._layer(layer, config, weights) for layer in model.bert.encoder.layer]
+        self._layers = [self._layer(layer, config, weights) for layer in bert.encoder.layer]
 
     def _layer(self, layer: Any, config: Any, weights: Weights) -> Layer:
         def sublayer(output: Any, *inward: Any) -> Sublayer:
             norm = weights.module(output.LayerNorm)
-            return Sublayer(weights.linear(*inward), weights.linear(output.dense), norm, self._rate)
+            return Sublayer(weights.linear(*inward), weights.linear(output.dense), norm, self.rate)
 
         attention = layer.attention.self
         return Layer(
@@ -55,21 +54,42 @@ class _Bert:
             sublayer(layer.output, layer.intermediate.dense),
         )
 
-    def __call__(self, pairs: Sequence[Pair]) -> Tensor:
+    def _encode(self, pairs: Sequence[Pair], layers: list[Layer]) -> tuple[Tensor, Packing, Tensor]:
         packing = Packing([pair.ids for pair in pairs], next(self._norm.parameters()).device)
         x = self._words(packing.ids) + self._segments(_segments(pairs, packing))
-        x = dropout(self._norm(x + self._positions(packing.positions)), self._rate)
+        x = dropout(self._norm(x + self._positions(packing.positions)), self.rate)
         bias = packing.bias(x.dtype)
-        *body, last = self._layers
-        for layer in body:
+        for layer in layers:
             x = layer.finish(layer.self_attention(x, packing, bias))
+        return x, packing, bias
 
-        def first_position(projected: Tensor) -> Tensor:  # the classifier reads no other
+    def mean_direction(self, pairs: Sequence[Pair]) -> Tensor:
+        """The unit vector of each sequence's mean state."""
+        x, packing, _ = self._encode(pairs, self._layers)
+        sums = (packing.spread(x.float()) * packing.present[..., None]).sum(1)
+        return functional.normalize(sums)
+
+    def first_state(self, pairs: Sequence[Pair]) -> Tensor:
+        """Only the first position of each sequence goes through the last layer."""
+        *body, last = self._layers
+        x, packing, bias = self._encode(pairs, body)
+
+        def mix(projected: Tensor) -> Tensor:
             query, key, value = split_heads(packing.spread(projected), 3, last.heads)
             return attend(query[:, :, :1], key, value, bias, last.attention_rate)[:, 0]
 
-        x = last.finish(last.attention(x, first_position, residual=x[packing.starts]))
-        logits: Tensor = self._classifier(dropout(self._pooler(x).tanh(), self._rate))
+        return last.finish(last.attention(x, mix, residual=x[packing.starts]))
+
+
+class _Bert:
+    def __init__(self, model: Any, weights: Weights) -> None:
+        self._encoder = BertEncoder(model.bert, weights)
+        self._pooler = weights.linear(model.bert.pooler.dense)
+        self._classifier = weights.module(model.classifier)
+
+    def __call__(self, pairs: Sequence[Pair]) -> Tensor:
+        pooled = self._pooler(self._encoder.first_state(pairs)).tanh()
+        logits: Tensor = self._classifier(dropout(pooled, self._encoder.rate))
         return logits[:, 0].float()
 
 

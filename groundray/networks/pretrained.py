@@ -1,5 +1,6 @@
 """Finding, loading and saving transformers models. Nothing is unpickled and no code is run."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ _PINNED = {
     "cross-encoder/ms-marco-MiniLM-L12-v2": "7b0235231ca2674cb8ca8f022859a6eba2b1c968",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     "facebook/bart-base": "aadd2ab0ae0c8268c7c9693540e9904811f36177",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
@@ -56,6 +58,10 @@ def load_cross_encoder(base: str | Path) -> Any:
     return _load(transformers.AutoModelForSequenceClassification, base, num_labels=1)
 
 
+def load_encoder(base: str | Path) -> Any:
+    return _load(transformers.AutoModel, base)
+
+
 def load_seq2seq(base: str | Path) -> Any:
     return _load(transformers.AutoModelForSeq2SeqLM, base)
 
@@ -73,3 +79,8 @@ def save(model: Any, base: str | Path, folder: Path) -> None:
     """Write `model`, and the tokenizer of its base, as transformers would."""
     model.save_pretrained(folder)
     load_tokenizer(base).save_pretrained(folder)
+
+
+def copy(load: Callable[[str], Any], base: str, folder: Path) -> None:
+    """Keep an untuned network with the model, which then needs no download."""
+    save(load(base), base, folder)

@@ -1,6 +1,6 @@
 """Scoring (query, passage) pairs with a cross-encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +9,11 @@ import torch
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
+from groundray.networks.batching import batch_tokens, run_batched
 from groundray.networks.bert import Pair, pair_network
 from groundray.networks.pretrained import load_cross_encoder
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen
-
-# Tokens in one forward pass: few enough for a CPU's cache, or enough to fill a GPU.
-_CPU_TOKENS, _GPU_TOKENS = 2048, 65536
 
 
 class Query(NamedTuple):
@@ -80,23 +78,8 @@ class PairEncoder:
 class CrossEncoder:
     def __init__(self, base: str | Path, hardware: Hardware) -> None:
         self._network = pair_network(load_cross_encoder(base), Frozen(hardware))
-        self._batch_tokens = _CPU_TOKENS if hardware.is_cpu else _GPU_TOKENS
+        self._batch_tokens = batch_tokens(hardware)
 
     @torch.inference_mode()
     def logits(self, pairs: Sequence[Pair]) -> list[float]:
-        logits = [0.0] * len(pairs)
-        for batch in self._batches(pairs):
-            scores = self._network([pairs[index] for index in batch]).tolist()
-            for index, logit in zip(batch, scores, strict=True):
-                logits[index] = logit
-        return logits
-
-    def _batches(self, pairs: Sequence[Pair]) -> Iterator[list[int]]:
-        batch: list[int] = []
-        for index in sorted(range(len(pairs)), key=lambda index: len(pairs[index].ids)):
-            if batch and (len(batch) + 1) * len(pairs[index].ids) > self._batch_tokens:
-                yield batch
-                batch = []
-            batch.append(index)
-        if batch:
-            yield batch
+        return run_batched(self._network, pairs, self._batch_tokens).tolist()

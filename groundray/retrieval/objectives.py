@@ -14,6 +14,8 @@ from groundray.dialogue import Turn
 from groundray.networks import pretrained
 from groundray.networks.bert import Pair, pair_network
 from groundray.networks.weights import Live
+from groundray.retrieval.contests import contests
+from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.cross_encoder import PairEncoder
 from groundray.retrieval.pairwise import persona_queries
 from groundray.stages import Example
@@ -33,9 +35,8 @@ class CrossEncoderObjective:
     def _encoder(self) -> PairEncoder:
         return PairEncoder(self.config.base, self.config.max_tokens)
 
-    @staticmethod
-    def _logits(network: Any, pairs: Sequence[Pair]) -> Tensor:
-        return pair_network(network, Live(dropout=network.training))(pairs)
+    def _logits(self, network: Any, pairs: Sequence[Pair]) -> Tensor:
+        return pair_network(network, Live(network.training))(pairs)
 
 
 class PersonaObjective(CrossEncoderObjective):
@@ -58,3 +59,27 @@ class PersonaObjective(CrossEncoderObjective):
         logits = self._logits(network, [pair for pair, _ in inputs])
         labels = torch.tensor([label for _, label in inputs], device=logits.device)
         return functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum")
+
+
+@dataclass(frozen=True)
+class PassageObjective(CrossEncoderObjective):
+    """Rank the labelled passage above a few others, up to half from the same document."""
+
+    negatives: int
+    seed: int
+
+    def examples(self, turns: Sequence[Turn]) -> list[Example]:
+        encoder, examples = self._encoder(), []
+        for contest in contests(turns, self.seed):
+            near = contest.same_document[: (self.negatives + 1) // 2]
+            rivals = list(dict.fromkeys(near + contest.given))[: self.negatives]
+            if rivals:
+                query = Conversation(contest.turn).query()
+                pairs = encoder.encode([(query, text) for text in (contest.answer, *rivals)]).pairs
+                examples.append(Example(pairs, max(len(pair.ids) for pair in pairs), 1))
+        return examples
+
+    def loss(self, network: Any, inputs: Sequence[list[Pair]]) -> Tensor:
+        logits = self._logits(network, [pair for pairs in inputs for pair in pairs])
+        groups = logits.split([len(pairs) for pairs in inputs])
+        return -torch.stack([group.log_softmax(0)[0] for group in groups]).sum()

@@ -1,7 +1,7 @@
 """The paper's selector: every persona against every passage, then personas against the winner."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -65,41 +65,34 @@ class BestPair:
         return [winner(span) if span else None for span in spans]
 
 
+def passage_pairs(turn: Turn, queries: list[Query]) -> list[Request]:
+    return [
+        (index, query, passage.content)
+        for query in queries or [Query(turn)]
+        for index, passage in enumerate(turn.knowledge)
+    ]
+
+
+def persona_pairs(turn: Turn, queries: list[Query], passage: Choice | None) -> list[Request]:
+    text = turn.knowledge[passage[0]].content if passage else ""
+    return [(index, query, text) for index, query in enumerate(queries)]
+
+
 class PairwiseSelector:
-    def __init__(
-        self,
-        knowledge: BestPair,
-        persona: BestPair,
-        threshold: float,
-        knowledge_queries: Callable[[Turn], list[Query]] = persona_queries,
-    ) -> None:
-        self._knowledge, self._persona = knowledge, persona
-        self._threshold = threshold
-        self._knowledge_queries = knowledge_queries
+    def __init__(self, knowledge: BestPair, persona: BestPair, threshold: float) -> None:
+        self._knowledge, self._persona, self._threshold = knowledge, persona, threshold
 
     def ground(self, turns: Sequence[Turn]) -> list[Grounding]:
-        passages = self._knowledge.choose([self._passage_pairs(turn) for turn in turns])
-        personas = self._persona.choose(
-            [self._persona_pairs(*both) for both in zip(turns, passages, strict=True)]
-        )
+        queries = [persona_queries(turn) for turn in turns]
+        passages = self._knowledge.choose(list(map(passage_pairs, turns, queries)))
+        personas = self._persona.choose(list(map(persona_pairs, turns, queries, passages)))
         return [
             Grounding.of(
                 turn,
                 {passage[0]: passage[1]} if passage else {},
-                {persona[0]: persona[1]} if persona and persona[1] > self._threshold else {},
+                {persona[0]: persona[1]} if persona else {},
+                self._threshold,
                 truncated=bool(passage and passage[2]),
             )
             for turn, passage, persona in zip(turns, passages, personas, strict=True)
         ]
-
-    def _passage_pairs(self, turn: Turn) -> list[Request]:
-        return [
-            (index, query, passage.content)
-            for query in self._knowledge_queries(turn) or [Query(turn)]
-            for index, passage in enumerate(turn.knowledge)
-        ]
-
-    @staticmethod
-    def _persona_pairs(turn: Turn, passage: Choice | None) -> list[Request]:
-        text = turn.knowledge[passage[0]].content if passage else ""
-        return [(index, query, text) for index, query in enumerate(persona_queries(turn))]

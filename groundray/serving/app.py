@@ -17,7 +17,6 @@ from groundray.serving.retrieval import Retrieval
 from groundray.stages import Ports
 from groundray.systems.base import System
 
-_MOST_THREADS = 4
 _INGRESS_REQUESTS = 1024
 
 
@@ -35,10 +34,10 @@ class Ingress:
         return build_api(self._system, Ports(self._retrieve, self._generate), self._ready)
 
     async def _retrieve(self, turns: Sequence[Turn]) -> list[Grounding]:
-        return await asyncio.gather(*map(self._retrieval.ground.remote, turns))
+        return list(await asyncio.gather(*map(self._retrieval.ground.remote, turns)))
 
     async def _generate(self, turns: Sequence[Turn], chosen: Sequence[Grounding]) -> list[Reply]:
-        return await asyncio.gather(*map(self._generation.generate.remote, turns, chosen))
+        return list(await asyncio.gather(*map(self._generation.generate.remote, turns, chosen)))
 
     async def _ready(self) -> None:
         await asyncio.gather(self._retrieval.ready.remote(), self._generation.ready.remote())
@@ -47,11 +46,11 @@ class Ingress:
 def build_app(system: System[Any], cluster: Cluster) -> serve.Application:
     serving = system.config.serving
     on_gpu = cluster.uses_gpu(system.config.device)
-    threads = max(1, min(_MOST_THREADS, int(cluster.cpus_per_node)))
+    threads = max(1, int(cluster.inference_cpus(on_gpu)))
 
     def resources(replica: ReplicaConfig) -> tuple[float, float]:
         # A request keeps one stage busy at a time, so each reserves half the cores that it uses.
-        cpus = replica.cpus or (0.5 if on_gpu else threads / 2)
+        cpus = replica.cpus or threads / 2
         return int(cpus) or cpus, replica.gpus if on_gpu else 0
 
     def deploy(stage: type, replica: ReplicaConfig) -> Any:

@@ -21,8 +21,12 @@ class Entry(NamedTuple):
     summary: str
 
 
-DEFAULT_SYSTEM = "paper"
+DEFAULT_SYSTEM = "default"
 SYSTEMS = {
+    "default": Entry(
+        "groundray.systems.default:Default",
+        "Reads the history, takes any number of personas, and sends BART's consensus reply",
+    ),
     "paper": Entry(
         "groundray.systems.paper:Paper",
         "The published method: every persona against every passage, one persona at most, BART",

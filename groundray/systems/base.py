@@ -61,6 +61,10 @@ class System(ABC, Generic[Config]):
     async def respond(self, turns: Sequence[Turn], ports: Ports) -> list[Reply]:
         return await retrieve_then_generate(turns, ports)
 
+    def persona_threshold(self) -> float | None:
+        """The score that a persona must pass, for systems that have one."""
+        return None
+
     def override(self, overrides: Mapping[str, Any]) -> Self:
         return type(self)(self.config.override(overrides), self.folder)
 

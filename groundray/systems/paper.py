@@ -1,7 +1,7 @@
 """The published method, as it stands."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
 from pydantic import Field
 
@@ -10,7 +10,6 @@ from groundray.decoding.objective import ReplyObjective
 from groundray.decoding.prompts import grounding_fields
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Turn
-from groundray.errors import GroundrayError
 from groundray.networks import pretrained
 from groundray.pipeline import ReplyWriter
 from groundray.retrieval.objectives import PersonaObjective
@@ -39,33 +38,24 @@ class Paper(System[PaperConfig]):
     defaults = PaperConfig()
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
-        for turn in train:
-            labels = {
-                "reply": bool(turn.reply),
-                "knowledge_index": "knowledge_index" in turn.model_fields_set or not turn.knowledge,
-                "persona_indices": turn.persona_indices is not None or not turn.persona,
-            }
-            if missing := [label for label, present in labels.items() if not present]:
-                raise GroundrayError(
-                    f"{turn.name} has no {' or '.join(missing)}, which `paper` trains on"
-                )
         persona, generator = self.config.persona, self.config.generator
+        base = self.config.knowledge.base
+        copy_untuned = partial(pretrained.copy, pretrained.load_cross_encoder, base)
         return [
-            Derive("knowledge", self._copy_untuned),
+            Derive("knowledge", copy_untuned),
             Train("persona", PersonaObjective(persona), persona, train, valid),
             Train(
                 "generator", ReplyObjective(generator, grounding_fields), generator, train, valid
             ),
         ]
 
-    def _copy_untuned(self, folder: Path) -> None:
-        base = self.config.knowledge.base
-        pretrained.save(pretrained.load_cross_encoder(base), base, folder)
-
     def retriever(self) -> PairwiseSelector:
         return PairwiseSelector(
             self.scorer("knowledge"), self.scorer("persona"), self.config.persona.threshold
         )
+
+    def persona_threshold(self) -> float:
+        return self.config.persona.threshold
 
     def scorer(self, name: str) -> BestPair:
         config: BaseConfig = getattr(self.config, name)

@@ -42,7 +42,7 @@ class Engine:
         hardware: Hardware,
     ) -> None:
         self.rank, self._workers = distributed.get_rank(), distributed.get_world_size()
-        self._objective, self._dropout = objective, training.dropout
+        self._objective, self._dropout = objective, training.dropout and network.dropout
         # DeepSpeed takes this as its CUDA device, which is wrong when workers share a card.
         os.environ["LOCAL_RANK"] = str(hardware.device.index or 0)
         # An optional op whose build takes half a minute, and fails without a compiler.

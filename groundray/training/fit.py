@@ -63,7 +63,7 @@ def fit(
                 name="checkpoints",
                 storage_path=str(folder),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
-                worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},
+                worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},  # type: ignore[call-arg]
             ),
         )
         try:

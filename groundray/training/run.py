@@ -11,6 +11,7 @@ from groundray import storage
 from groundray.cluster.session import Connect
 from groundray.config import BaseConfig
 from groundray.data.dialogues import split_dialogues
+from groundray.data.labels import complete_labels
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.networks.pretrained import locate
@@ -33,6 +34,7 @@ def train_system(
     """All input is checked before `connect` starts or joins a cluster."""
     check_destination(out, overwrite)
     run = describe_run(system, train, valid)
+    train, valid = _labelled("training", train), _labelled("validation", valid)
     if not valid:
         train, valid = split_dialogues(train, _HELD_OUT_SHARE, system.config.training.seed)
     model = storage.partial_folder(out) / "model"
@@ -65,6 +67,15 @@ def train_system(
         storage.write_manifest(
             model, storage.Manifest(system=system.name, config=config, files=files)
         )
+
+
+def _labelled(role: str, turns: Sequence[Turn]) -> list[Turn]:
+    labelled = complete_labels(turns)
+    if turns and not labelled.turns:
+        raise GroundrayError(f"the {role} data has nothing to learn from: {labelled.report()}")
+    if report := labelled.report():
+        console.print(f"{role} data: {report}")
+    return labelled.turns
 
 
 def _absolute_bases(system: System[Any]) -> dict[str, str]:

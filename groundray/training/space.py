@@ -9,9 +9,12 @@ from pydantic import Field, ValidationError, field_validator
 from groundray.config import DecodingConfig, Settings, read_yaml
 from groundray.errors import GroundrayError, first_cause
 
-_ONLY_FOR = {
-    "beam": {"beam_size"},
-    "sample": {"samples", "temperature", "top_k", "top_p", "seed"},
+_SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
+_IGNORED_BY = {
+    "beam": _SAMPLING | {"passage_weight"},
+    "greedy": _SAMPLING | {"passage_weight", "beam_size", "alpha"},
+    "sample": {"passage_weight", "beam_size"},
+    "consensus": set(),
 }
 
 
@@ -29,7 +32,7 @@ class Space(Settings):
                 "max_length": [40, 80],
                 "alpha": [0.6, 1.0],
             },
-            {"strategy": ["sample"], "temperature": [0.7], "top_p": [0.5, 0.9]},
+            {"strategy": ["sample"], "samples": [1], "top_p": [0.5, 0.9]},
         ],
     )
 
@@ -67,8 +70,7 @@ def _lengths_cross(values: dict[str, Any]) -> bool:
 
 def relevant(settings: DecodingConfig) -> dict[str, Any]:
     """Without the settings that its strategy ignores."""
-    ignored = [keys for strategy, keys in _ONLY_FOR.items() if strategy != settings.strategy]
-    return settings.model_dump(exclude=set().union(*ignored))
+    return settings.model_dump(exclude=_IGNORED_BY[settings.strategy])
 
 
 def _effect(settings: DecodingConfig) -> tuple[Any, ...]:

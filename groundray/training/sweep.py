@@ -9,7 +9,8 @@ from groundray.bot import Bot
 from groundray.cluster.session import Connect
 from groundray.dialogue import Prediction, Turn
 from groundray.errors import GroundrayError
-from groundray.metrics.scores import score, summarise
+from groundray.metrics.replies import REPLY_METRICS
+from groundray.metrics.scores import baselines, score
 from groundray.systems.base import System
 from groundray.training.space import Space, relevant
 
@@ -28,11 +29,15 @@ def sweep_model(
 
         scores = run_trials(system, turns, groundings, settings, cluster)
     ranked = sorted(zip(settings, scores, strict=True), key=lambda trial: -trial[1][space.metric])
+    tried = [relevant(one) for one in settings]
+    keys = dict.fromkeys(key for one in tried for key in one)
+    copied = baselines(turns, groundings)["copy_passage"]
     result = {
         "metric": space.metric,
         "turns": len(turns),
-        "trials": [{"decoding": relevant(tried), **scored} for tried, scored in ranked],
-        "baselines": summarise(turns, groundings)["baselines"],
+        "trials": [{"decoding": relevant(one), **scored} for one, scored in ranked],
+        "varied": [key for key in keys if len({one[key] for one in tried if key in one}) > 1],
+        "baselines": {"copy_passage": score(turns, copied, REPLY_METRICS)},
     }
     manifest = storage.read_manifest(table.parent)
     manifest.config["decoding"] = ranked[0][0].model_dump()

@@ -20,9 +20,6 @@ from groundray.pipeline import generate_all
 from groundray.progress import Bar, progress_bar
 from groundray.systems.base import System
 
-# A search gains little from more threads than this, so a larger machine runs several at once.
-_CPUS_PER_TRIAL = 4
-
 
 class _Trial(tune.Trainable):
     """Loads the generator once, then serves one trial after another."""
@@ -38,8 +35,7 @@ class _Trial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         settings = self._settings[self.config["index"]]
         replies = generate_all(self._generator, self._turns, self._groundings, settings)
-        scores = score(self._turns, replies)
-        return {"done": True, **{name: scores[name] for name in scores.keys() & REPLY_METRICS}}
+        return {"done": True, **score(self._turns, replies, REPLY_METRICS)}
 
 
 class _Progress(tune.Callback):
@@ -63,14 +59,14 @@ def run_trials(
 ) -> list[dict[str, float]]:
     """The scores of each of `settings`, in order."""
     gpus = int(cluster.uses_gpu(system.config.device))
-    cpus = 1 if gpus else min(_CPUS_PER_TRIAL, cluster.cpu_share(1))
+    cpus = cluster.inference_cpus(bool(gpus))
     shared = ray.put((system, turns, groundings, settings, max(1, int(cpus))))
     with (
         tempfile.TemporaryDirectory() as scratch,
         progress_bar("sweep", len(settings)) as bar,
         redirect_stdout(io.StringIO()),  # Tune prints a banner even when told to be quiet
     ):
-        results = tune.Tuner(
+        results: Any = tune.Tuner(
             tune.with_resources(_Trial, {"cpu": cpus, "gpu": gpus}),
             param_space={"index": tune.grid_search(range(len(settings))), "shared": shared},
             tune_config=tune.TuneConfig(reuse_actors=True),

@@ -49,6 +49,10 @@ def describe_run(
     }
 
 
+def run_digest(system: System[Any], train: Sequence[Turn]) -> str:
+    return hashlib.sha256(json.dumps(describe_run(system, train, [])).encode()).hexdigest()[:8]
+
+
 def _digest(turns: Sequence[Turn]) -> str:
     digest = hashlib.sha256()
     for turn in turns:

@@ -7,9 +7,9 @@ from transformers import T5Config, T5ForConditionalGeneration
 
 from groundray.config import DecodingConfig
 from groundray.decoding.bart_adapter import BartAdapter
-from groundray.decoding.top_k import best_extensions
 from groundray.decoding.engine import Engine
 from groundray.decoding.plain_adapter import PlainAdapter
+from groundray.decoding.top_k import best_extensions
 from groundray.hardware import detect
 from groundray.networks.pretrained import load_seq2seq
 

@@ -46,7 +46,7 @@ def test_reply_scores_are_the_libraries():
 
 
 def test_baselines_use_no_persona_and_copy_the_chosen_passage():
-    baselines = summarise(TURNS, PREDICTIONS)["baselines"]
+    baselines = summarise(TURNS, [[0], [1]], PREDICTIONS)["baselines"]
     assert baselines["no_persona"] == {"persona_accuracy": 80, "persona_f1": 0}
     assert 50 <= baselines["copy_passage"]["bleu"] < 60
 

@@ -1,0 +1,86 @@
+"""The words of an English text that carry its meaning, and how rare each is."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+from typing import Self
+
+from groundray.dialogue import Record
+
+Words = frozenset[str]
+
+# Function words, and the verbs that every persona sentence and every question is built from.
+_PLAIN = """
+a an the i im me my mine we our you your it its this that these those there here he she they them
+their is am are was were be been being do does did have has had will would can could should to of
+in on at for from with by about as and or but if so than then not no never t s d m ve ll don dont
+very more much many some any all also too what where when who which why how like love want wish
+hope enjoy interested interest fan fond visit go going see know learn place really lot one
+"""
+_STOP_WORDS = frozenset(_PLAIN.split())
+_WORD = re.compile(r"[^\W_]+")
+_ENDING = re.compile(r"(?<=...)(ies|es|s|y|e)$")
+_INNER_CAPITAL = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
+_SENTENCE_END = re.compile(r"(?<=[^A-Z.]{2}[.!?])\s+(?=[A-Z\"(])|\s*\n\s*")
+_CACHED_TEXTS = 4096
+
+ADDRESSES_USER = re.compile(r"\byou(rs?)?\b", re.IGNORECASE)
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text.lower()) if word not in _STOP_WORDS]
+
+
+@lru_cache(_CACHED_TEXTS)
+def stems(text: str) -> Words:
+    """Five letters are crude, but they also join Australia to Australian."""
+    return frozenset(_ENDING.sub("", word)[:5] for word in content_words(text))
+
+
+def all_stems(texts: Iterable[str]) -> Words:
+    return frozenset[str]().union(*map(stems, texts))
+
+
+def names(text: str) -> Words:
+    """Stems of the capitalised words that do not open a sentence."""
+    return stems(" ".join(_INNER_CAPITAL.findall(text)))
+
+
+def bigrams(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(content_words(text)))
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text.strip())
+
+
+class Rarity(Record):
+    """From 0 for a stem in every text, to 1 for one in a single text or none."""
+
+    weights: dict[str, float]
+
+    @classmethod
+    def fit(cls, texts: Iterable[str]) -> Self:
+        distinct = set(texts)
+        counts = Counter(stem for text in distinct for stem in stems(text))
+        return cls(
+            weights={
+                stem: round(1 - math.log(count, len(distinct)), 4)
+                for stem, count in sorted(counts.items())
+                if count > 1
+            }
+        )
+
+    def of(self, stem: str) -> float:
+        return self.weights.get(stem, 1.0)
+
+    def mass(self, words: Words, power: int = 1) -> float:
+        return math.fsum(self.weights.get(word, 1.0) ** power for word in words)
+
+    def cover(self, words: Words, other: Words) -> float:
+        """The share of `words` that `other` holds."""
+        shared = self.mass(words & other)
+        return shared and shared / self.mass(words)

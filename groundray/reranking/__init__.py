@@ -1,0 +1,1 @@
+"""Choosing among a search's candidates."""

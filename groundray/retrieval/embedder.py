@@ -1,0 +1,41 @@
+"""Sentence embeddings, for likeness that shared words miss."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from groundray.errors import GroundrayError
+from groundray.hardware import Hardware
+from groundray.networks.batching import batch_tokens, run_batched
+from groundray.networks.bert import BertEncoder, Pair
+from groundray.networks.pretrained import load_encoder
+from groundray.networks.tokens import Tokens
+from groundray.networks.weights import Frozen
+
+Vectors = dict[str, NDArray[np.float32]]
+
+
+class Embedder:
+    def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
+        model = load_encoder(base)
+        if model.config.model_type != "bert":
+            raise GroundrayError(
+                f"{base} is a {model.config.model_type}; the embedder must be BERT"
+            )
+        self._encoder = BertEncoder(model, Frozen(hardware))
+        self._tokens = Tokens(base)
+        self._room = max_tokens - len(self._tokens.before + self._tokens.after)
+        self._batch_tokens = batch_tokens(hardware)
+
+    @torch.inference_mode()
+    def embed(self, texts: Iterable[str]) -> Vectors:
+        """A unit vector for each distinct text."""
+        distinct = list(dict.fromkeys(texts))
+        before, after = self._tokens.before, self._tokens.after
+        sequences = [before + ids[: self._room] + after for ids in self._tokens.encode(distinct)]
+        inputs = [Pair(ids, len(ids)) for ids in sequences]
+        vectors = run_batched(self._encoder.mean_direction, inputs, self._batch_tokens)
+        return dict(zip(distinct, vectors.cpu().numpy(), strict=True))

@@ -1,0 +1,66 @@
+"""The small models over features, as they are stored and run."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundray.data.words import Rarity
+from groundray.dialogue import Record
+from groundray.retrieval.passage_features import Features
+
+Array = NDArray[np.float64]
+
+
+def matrix(rows: Sequence[Features], names: Sequence[str]) -> Array:
+    values = [[row[name] for name in names] for row in rows]
+    return np.array(values, dtype=np.float64).reshape(len(rows), len(names))
+
+
+def sigmoid(logits: Array) -> Array:
+    return np.asarray(0.5 * (1 + np.tanh(logits / 2)))
+
+
+class Dense(Record):
+    weight: list[list[float]]  # [inputs, outputs]
+    bias: list[float]
+
+    @cached_property
+    def _weight(self) -> Array:
+        return np.array(self.weight)
+
+    def __call__(self, inputs: Array) -> Array:
+        return np.asarray(inputs @ self._weight + self.bias)
+
+
+class PassageScorer(Record):
+    """Among passages on many topics, the one on this topic wins. Within one document all are on
+    topic, and what was said already loses. The passages' cohesion blends the two."""
+
+    features: list[str]
+    mixed: Dense
+    document: Dense
+    gate: Dense
+
+    def __call__(self, rows: Sequence[Features], cohesion: float) -> Array:
+        inputs = matrix(rows, self.features)
+        share = sigmoid(self.gate(np.array([[cohesion]])))
+        return (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0]
+
+
+class PersonaScorer(Record):
+    features: list[str]
+    hidden: Dense
+    output: Dense
+
+    def __call__(self, rows: Sequence[Features]) -> Array:
+        """The probability that each persona is used."""
+        return sigmoid(self.output(self.hidden(matrix(rows, self.features)).clip(min=0)))[:, 0]
+
+
+class Scorers(Record):
+    rarity: Rarity
+    passage: PassageScorer
+    persona: PersonaScorer | None  # None when no training turn had a persona
+    threshold: float

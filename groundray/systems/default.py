@@ -1,0 +1,123 @@
+"""The system that `train` builds unless told otherwise."""
+
+import random
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from groundray.config import BaseConfig, DecodingConfig, NetworkConfig, Settings, SystemConfig
+from groundray.decoding.objective import ReplyObjective
+from groundray.decoding.prompts import Field as PromptField
+from groundray.decoding.prompts import grounding_fields
+from groundray.decoding.seq2seq import Seq2Seq
+from groundray.dialogue import Grounding, Turn
+from groundray.networks import pretrained
+from groundray.pipeline import ReplyWriter
+from groundray.retrieval.contextual import ContextualSelector
+from groundray.retrieval.conversation import Conversation
+from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder
+from groundray.retrieval.embedder import Embedder
+from groundray.retrieval.fitting import fit_scorers
+from groundray.retrieval.objectives import PassageObjective
+from groundray.retrieval.scorers import Scorers
+from groundray.systems.base import Derive, Step, System, Train
+
+_SCORERS = "scorers.json"
+_WORDS_OF_LAST_REPLY = 32
+
+
+class KnowledgeConfig(NetworkConfig):
+    negatives: int = Field(4, ge=1)
+
+
+class PersonaConfig(Settings):
+    threshold: float | None = Field(None, ge=0, le=1)  # None: the one that training fitted
+
+
+class GeneratorConfig(NetworkConfig):
+    """Trained on the selector's kinds of mistake: a persona that is missed, or one too many."""
+
+    persona_drop: float = Field(0.2, ge=0, le=1)
+    persona_add: float = Field(0.12, ge=0, le=1)
+
+
+class DefaultConfig(SystemConfig):
+    knowledge: KnowledgeConfig = KnowledgeConfig(
+        base="cross-encoder/ms-marco-MiniLM-L6-v2",
+        epochs=1,
+        batch_size=4,
+        learning_rate=5e-5,
+        warmup=0.05,
+        dropout=False,
+    )
+    embedder: BaseConfig = BaseConfig(base="sentence-transformers/all-MiniLM-L6-v2", max_tokens=128)
+    persona: PersonaConfig = PersonaConfig()
+    generator: GeneratorConfig = GeneratorConfig(
+        base="facebook/bart-base", epochs=2, batch_size=16, learning_rate=1e-4, warmup=0.06
+    )
+    decoding: DecodingConfig = DecodingConfig(strategy="consensus", samples=16, top_k=20, top_p=1)
+
+
+def _fields(turn: Turn, grounding: Grounding) -> list[PromptField]:
+    last_reply = "".join(Conversation(turn).replies[-1:]).split()[:_WORDS_OF_LAST_REPLY]
+    return [*grounding_fields(turn, grounding), PromptField("previous", " ".join(last_reply))]
+
+
+def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding:
+    chance = random.Random(f"{seed} {turn.id} {turn.question}")
+    labelled = turn.persona_indices or []
+    personas = [index for index in labelled if chance.random() >= config.persona_drop]
+    unused = [index for index in range(len(turn.persona)) if index not in labelled]
+    if unused and chance.random() < config.persona_add:
+        personas.insert(chance.randint(0, len(personas)), chance.choice(unused))
+    return Grounding.given(turn, turn.knowledge_index, personas)
+
+
+class Default(System[DefaultConfig]):
+    name = "default"
+    defaults = DefaultConfig()
+
+    def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
+        knowledge, generator = self.config.knowledge, self.config.generator
+        seed = self.config.training.seed
+        ranking = PassageObjective(knowledge, knowledge.negatives, seed)
+        writing = ReplyObjective(generator, _fields, partial(noisy_grounding, generator, seed))
+        return [
+            Derive(
+                "embedder",
+                partial(pretrained.copy, pretrained.load_encoder, self.config.embedder.base),
+            ),
+            Derive("selector", partial(self._fit_scorers, train)),
+            Train("knowledge", ranking, knowledge, train, valid),
+            Train("generator", writing, generator, train, valid),
+        ]
+
+    def _fit_scorers(self, turns: Sequence[Turn], folder: Path) -> None:
+        scorers = fit_scorers(turns, self._embedder(), self.config.training.seed)
+        (folder / _SCORERS).write_text(scorers.model_dump_json(), encoding="utf-8")
+
+    def _embedder(self) -> Embedder:
+        return Embedder(self.part("embedder"), self.config.embedder.max_tokens, self.hardware())
+
+    def _scorers(self) -> Scorers:
+        return Scorers.model_validate_json((self.part("selector") / _SCORERS).read_bytes())
+
+    def persona_threshold(self) -> float:
+        given = self.config.persona.threshold
+        return self._scorers().threshold if given is None else given
+
+    def retriever(self) -> ContextualSelector:
+        knowledge = self.part("knowledge")
+        return ContextualSelector(
+            PairEncoder(knowledge, self.config.knowledge.max_tokens),
+            CrossEncoder(knowledge, self.hardware()),
+            self._embedder(),
+            self._scorers(),
+            self.persona_threshold(),
+        )
+
+    def generator(self) -> ReplyWriter:
+        limit = self.config.generator.max_tokens
+        return ReplyWriter(Seq2Seq(self.part("generator"), _fields, limit, self.hardware()))
