@@ -42,6 +42,12 @@ def call(*arguments):
     return stopped.value.code
 
 
+def printed(capsys, *arguments):
+    capsys.readouterr()
+    assert call(*arguments) == 0
+    return capsys.readouterr().out
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

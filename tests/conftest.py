@@ -46,6 +46,30 @@ def tiny_paper(tiny_cross_encoder, tiny_bart):
 
 
 @pytest.fixture(scope="session")
+def tiny_default(tiny_paper, tiny_cross_encoder):
+    shared = {key: value for key, value in tiny_paper.items() if not key.startswith("persona.")}
+    return shared | {"embedder.base": str(tiny_cross_encoder), "knowledge.batch_size": 16}
+
+
+@pytest.fixture(scope="session")
+def default_run(tmp_path_factory, tiny_default):
+    """Trained with no system named, on chat logs that have no labels."""
+    folder = tmp_path_factory.mktemp("default")
+    logs = [
+        turn.model_dump_json(exclude={"knowledge_index", "persona_indices"})
+        for turn in read_turns(SAMPLE / "train.jsonl")
+    ]
+    (folder / "logs.jsonl").write_text("\n".join(logs), encoding="utf-8")
+    data = ["--train", folder / "logs.jsonl"]
+    return run("train", *data, "--out", folder / "model", *settings(tiny_default))
+
+
+@pytest.fixture(scope="session")
+def default_model(default_run):
+    return Path(default_run.stdout.strip())
+
+
+@pytest.fixture(scope="session")
 def paper_model(tmp_path_factory, tiny_paper):
     """Trained by the real command. Tests that change it must copy it first."""
     out = tmp_path_factory.mktemp("models") / "paper"

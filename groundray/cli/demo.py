@@ -13,12 +13,11 @@ from groundray.data.reading import SAMPLE, read_turns
 from groundray.dialogue import Turn
 from groundray.progress import console
 from groundray.storage import MANIFEST
-from groundray.systems import new_system, open_model
+from groundray.systems import DEFAULT_SYSTEM, new_system, open_model
 from groundray.training.space import Space
 
-_SYSTEM = "paper"
-_SETTINGS = {"generator.epochs": 4, "generator.batch_size": 8, "generator.warmup": 0.1}
-_SPACE = Space(grids=[{"beam_size": [4, 10], "alpha": [0.6, 1.0]}, {"strategy": ["sample"]}])
+_SETTINGS = {"generator.epochs": 3, "generator.batch_size": 8}  # the sample is small
+_SPACE = Space(grids=[{"strategy": ["beam"], "beam_size": [4, 10], "alpha": [0.6, 1.0]}])
 
 
 def demo(
@@ -31,7 +30,7 @@ def demo(
 ) -> None:
     """Train, sweep, evaluate and serve on the bundled, model-written sample."""
     changes = parse_overrides(overrides)
-    system = new_system(_SYSTEM, _SETTINGS | changes)
+    system = new_system(DEFAULT_SYSTEM, _SETTINGS | changes)
     train, valid, test = (read_turns(SAMPLE / f"{n}.jsonl") for n in ("train", "valid", "test"))
     dialogues = group_dialogues(test)
 

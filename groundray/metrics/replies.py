@@ -26,7 +26,8 @@ def against_reference(count: Callable[[str, str], Counts]) -> Counter:
 
 @lru_cache(maxsize=8192)  # two metrics ask
 def _bleu(reply: str, reference: str) -> BLEUScore:
-    return _BLEU.corpus_score([reply], [[reference]])
+    score: BLEUScore = _BLEU.corpus_score([reply], [[reference]])
+    return score
 
 
 def _turn_bleu(reply: str, reference: str) -> Counts:

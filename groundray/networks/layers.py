@@ -34,7 +34,7 @@ class Packing:
     def spread(self, x: Tensor) -> Tensor:
         """[tokens, width] -> [sequences, longest, width]"""
         padded = x if self._even else x.index_select(0, self._origins)
-        return padded.unflatten(0, self.present.shape)
+        return padded.view(*self.present.shape, *x.shape[1:])
 
     def pack(self, x: Tensor) -> Tensor:
         flat = x.flatten(0, 1)

@@ -40,5 +40,5 @@ def _pairwise_f1(texts: list[list[str]], size: int) -> NDArray[np.float32]:
     for row, indices in zip(present, held, strict=True):
         row[indices] = 1
     totals = present.sum(1)
-    shared: NDArray[np.float32] = np.einsum("ik,jk->ij", present, present)
-    return np.divide(2 * shared, (totals[:, None] + totals).clip(min=1))
+    shared = np.einsum("ik,jk->ij", present, present)
+    return np.asarray(2 * shared / (totals[:, None] + totals).clip(min=1))

@@ -124,7 +124,7 @@ def _optimizer(module: nn.Module, config: NetworkConfig, group_size: float) -> t
         if sum(map(Tensor.numel, groups[-1])) >= group_size:
             groups.append([])
         groups[-1].append(matrix)
-    vectors = {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0}
+    vectors: dict[str, Any] = {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0}
     return torch.optim.AdamW(
         [*({"params": group} for group in groups), vectors],
         lr=config.learning_rate,

@@ -7,15 +7,9 @@ import pytest
 
 from groundray.data.reading import SAMPLE
 from groundray.systems import SYSTEMS, new_system
-from tests.commands import call
+from tests.commands import call, printed
 
 DATA = SAMPLE / "test.jsonl"
-
-
-def printed(capsys, *arguments):
-    capsys.readouterr()
-    assert call(*arguments) == 0
-    return capsys.readouterr().out
 
 
 def test_check_and_systems(capsys):

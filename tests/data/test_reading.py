@@ -108,3 +108,13 @@ def test_predictions_are_matched_by_id(tmp_path):
         read_predictions(write(path, {"id": "2"}), turns)
     with pytest.raises(GroundrayError, match="line 1: id 9 is not in the data"):
         read_predictions(write(path, {"id": "9"}), turns)
+
+
+def test_each_answer_of_a_chat_log_is_a_turn(tmp_path):
+    roles = ["system", "user", "assistant", "user", "assistant"]
+    log = {"id": "c", "messages": [{"role": r, "content": f"m{n}"} for n, r in enumerate(roles)]}
+    turns = read_turns(write(tmp_path / "log.jsonl", log | {"persona": ["I ski."]}))
+    assert [(t.id, t.dialogue_id, t.question, t.reply, t.persona) for t in turns] == [
+        ("c/1", "c", "m1", "m2", ["I ski."]),
+        ("c/2", "c", "m3", "m4", ["I ski."]),
+    ]

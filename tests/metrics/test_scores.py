@@ -55,3 +55,41 @@ def test_a_metric_without_its_labels_is_left_out():
     assert list(score(TURNS, [Prediction(knowledge_index=1)] * 2)) == ["knowledge_accuracy"]
     unlabelled = [Turn(messages=turn.messages, knowledge=REFERENCES) for turn in TURNS]
     assert not {"bleu", "knowledge_accuracy", "persona_f1"} & set(score(unlabelled, PREDICTIONS))
+
+
+def test_word_scores():
+    replies = ["The house stands in Jericho", "It is open, it is open"]
+    scores = score(TURNS, [Prediction(reply=r, knowledge_index=i) for i, r in enumerate(replies)])
+    assert scores["unigram_f1"] == scores["knowledge_f1"] == pytest.approx(50 * (8 / 9 + 4 / 14))
+    assert scores["distinct_1"] == pytest.approx(100 * 8 / 11)
+    assert scores["distinct_2"] == pytest.approx(100 * 7 / 9)
+    assert scores["copy_rate"] == 50
+
+
+def test_rare_f1_gives_nothing_for_common_words():
+    turns = [TURNS[0].model_copy(update={"reply": f"it is {word} stone"}) for word in "xyz"]
+    common, rare = (score(turns, [Prediction(reply=r)] * 3) for r in ("it is", "x"))
+    assert common["unigram_f1"] > rare["unigram_f1"] and rare["rare_f1"] > common["rare_f1"] == 0
+
+
+def choices(right):
+    return [Prediction(knowledge_index=0 if is_right else 1) for is_right in right]
+
+
+def test_intervals_resample_dialogues_not_turns():
+    turns, predictions = [TURNS[0]] * 100, choices([True] * 50 + [False] * 50)
+    by_turn = summarise(turns, [[i] for i in range(100)], predictions)
+    by_tens = summarise(turns, [range(i, i + 10) for i in range(0, 100, 10)], predictions)
+    assert by_turn["intervals"]["knowledge_accuracy"] == pytest.approx([40, 60], abs=1.5)
+    assert by_tens["intervals"]["knowledge_accuracy"] == pytest.approx([20, 80], abs=1.5)
+
+
+def test_a_paired_test_sees_a_steady_lead_that_the_intervals_hide():
+    turns, dialogues = [TURNS[0]] * 100, [[i] for i in range(100)]
+    ours, theirs = (choices([i < count for i in range(100)]) for count in (58, 50))
+    summary = summarise(turns, dialogues, ours, theirs)
+    lead = summary["differences"]["against"]["knowledge_accuracy"]
+    assert summary["intervals"]["knowledge_accuracy"][0] < 50
+    assert lead["difference"] == 8 and lead["low"] > 0 and lead["p"] < 0.01
+    tie = summarise(turns, dialogues, ours, ours)["differences"]["against"]["knowledge_accuracy"]
+    assert tie == {"difference": 0, "low": 0, "high": 0, "p": 1}

@@ -28,14 +28,14 @@ SCALING = {
 
 
 @pytest.fixture(scope="module")
-def server(paper_model, tmp_path_factory):
+def server(default_model, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     contacts = tmp_path_factory.mktemp("watch") / "contacts"
     contacts.touch()
     watcher = Path(__file__).parents[1] / "cluster"
     env = os.environ | {"HOME": str(home), "PYTHONPATH": str(watcher), "CONTACTS": str(contacts)}
     options = settings(SCALING | {"exact": True})
-    with running("serve", paper_model, "--port", 0, *options, env=env) as process:
+    with running("serve", default_model, "--port", 0, *options, env=env) as process:
         url = process.stdout.readline().strip()
         with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
             yield SimpleNamespace(client=client, process=process, home=home, contacts=contacts)
@@ -53,8 +53,8 @@ def test_health(server):
     assert server.client.get("/healthz").json() == {"status": "ok"}
 
 
-def test_concurrent_requests_get_what_the_python_api_gives(server, paper_model, turns):
-    expected = groundray.load(paper_model, {"exact": True}).respond(turns)
+def test_concurrent_requests_get_what_the_python_api_gives(server, default_model, turns):
+    expected = groundray.load(default_model, {"exact": True}).respond(turns)
     with ThreadPoolExecutor(16) as pool:
         answers = list(pool.map(lambda turn: post(server, "/v1/respond", turn).json(), turns))
     keys = ("id", "reply", "status", "knowledge_index", "persona_indices", "truncated")
@@ -121,7 +121,7 @@ def test_each_deployment_scales_up_under_load(server, turns):
         assert set(statuses) == {200}
         return replicas(name) == 2
 
-    many_passages = turns[0].model_copy(update={"knowledge": turns[0].knowledge * 8})
+    many_passages = turns[0].model_copy(update={"knowledge": turns[0].knowledge * 30})
     with ThreadPoolExecutor(32) as pool:
         wait_for(lambda: loaded_until_two("generation", "/v1/respond", turns[0]))
         wait_for(lambda: loaded_until_two("retrieval", "/v1/ground", many_passages))

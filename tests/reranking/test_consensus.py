@@ -1,0 +1,18 @@
+from groundray.dialogue import Candidate, Grounding, Turn
+from groundray.reranking.consensus import Consensus
+
+TEXTS = ["Hello.", "It opened in May.", "It opened in May 2006.", "It opened in 2006.", ""]
+TURN = Turn(messages=[{"role": "user", "content": "When?"}], knowledge=["Opened in May."])
+
+
+def best(passage_weight):
+    candidates = [Candidate(text=text, score=-rank) for rank, text in enumerate(TEXTS)]
+    return Consensus(passage_weight).rerank(Grounding.given(TURN, 0, []), candidates)[0].text
+
+
+def test_the_candidate_that_the_others_agree_with_wins():
+    assert best(0) == "It opened in May 2006."
+
+
+def test_the_passage_has_a_vote():
+    assert best(0.5) == "It opened in May."
