@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -82,6 +84,8 @@ Connect = Callable[[], AbstractContextManager[Cluster]]
 @contextmanager
 def ray_session(address: str | None = None) -> Iterator[Cluster]:
     os.environ.update({key: os.environ.get(key, value) for key, value in _EVERY_PROCESS.items()})
+    if address == "local":  # Ray would start one of its own, without our safeguards
+        address = None
     with _joined(address) if address else _local():
         import ray
 
@@ -112,8 +116,11 @@ def _joined(address: str) -> Iterator[None]:
     import ray
 
     try:
+        if address != "auto":  # Ray itself would keep trying for many minutes
+            place = urlsplit(address if "://" in address else f"//{address}")
+            socket.create_connection((place.hostname, place.port or 6379), timeout=10).close()
         _init(address, {})
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise GroundrayError(f"cannot join Ray at {address}: {error}") from None
     try:
         yield

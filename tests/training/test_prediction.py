@@ -13,7 +13,8 @@ from groundray.cluster.session import ray_session
 with ray_session():
     import ray
     address = ray.get_runtime_context().gcs_address
-    subprocess.run([sys.executable, "-m", "groundray", *sys.argv[1:], "--address", address], check=True)
+    command = [sys.executable, "-m", "groundray", *sys.argv[1:], "--address", address]
+    subprocess.run(command, check=True)
 """
 
 
