@@ -22,8 +22,14 @@ from groundray.training.loop import Job, total_steps, train_worker
 from groundray.training.rendezvous import FileRendezvous
 
 # glibc hands large blocks back to the system at once, and each step would fault them in again.
-# Its small-block caches would keep freed neighbours from merging, so that the heap only grew.
-_MALLOC = ("mmap_max=0", f"trim_threshold={2**34}", "tcache_count=0", "mxfast=0", "hugetlb=1")
+_MALLOC = (
+    "mmap_max=0",
+    f"trim_threshold={2**34}",
+    "arena_max=1",  # Ray trains in a thread, whose own arena could hold no large block
+    "tcache_count=0",  # cached small blocks keep their freed neighbours from merging
+    "mxfast=0",
+    "hugetlb=1",
+)
 _KEEP_FREED_MEMORY = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{knob}" for knob in _MALLOC)}
 
 
