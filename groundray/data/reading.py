@@ -1,5 +1,6 @@
 """Reading turns and predictions. A fault is reported with its file, place and cause."""
 
+import codecs
 import json
 import logging
 import zipfile
@@ -38,7 +39,7 @@ def read_turns(path: Path, split: str = "valid") -> list[Turn]:
 def _file_turns(path: _File) -> list[Turn]:
     suffix = path.suffix.lower()
     if suffix == ".json":
-        turns = list(focus_turns(_parse(path.read_text(encoding="utf-8-sig"))))
+        turns = list(focus_turns(_parse(path.read_bytes())))
     elif suffix in (".jsonl", ".ndjson"):
         turns = _jsonl_turns(path)
     elif path.exists():
@@ -114,18 +115,21 @@ def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _objects(path: _File) -> Iterator[tuple[int, dict[str, Any]]]:
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open("rb") as file:
         for line, text in enumerate(file, 1):
-            if text.strip():
+            if text.removeprefix(codecs.BOM_UTF8).strip():
                 fields = _parse(text.rstrip(), line)
                 if not isinstance(fields, dict):
                     raise GroundrayError(f"line {line}: expected a JSON object")
                 yield line, fields
 
 
-def _parse(text: str, first_line: int = 1) -> Any:
+def _parse(content: bytes, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = first_line + content.count(b"\n", 0, error.start)
+        raise GroundrayError(f"line {line}: not UTF-8; save the file as UTF-8") from None
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise GroundrayError(f"{place}: not valid JSON: {error.msg}") from None
@@ -144,9 +148,6 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except GroundrayError as error:
         raise GroundrayError(f"{path}: {error}") from None
-    except UnicodeDecodeError as error:
-        byte = error.object[error.start]
-        raise GroundrayError(f"{path}: not UTF-8 (byte {byte:#04x}); save it as UTF-8") from None
     except zipfile.BadZipFile as error:
         raise GroundrayError(f"{path}: {error}") from None
     except OSError as error:

@@ -28,4 +28,7 @@ class Adapter(Protocol):
         """The state of a new cohort, with one row a turn, ready for `first_token`."""
 
     def step(self, moves: Sequence[Move]) -> list[Tensor]:
-        """Update each state, and give its fp32 log-probabilities: [turns, width, vocabulary]."""
+        """Update each state, and give its fp32 log-probabilities: [turns, width, vocabulary].
+
+        They are the caller's to change, and last until the next step.
+        """

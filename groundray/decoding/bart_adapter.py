@@ -21,6 +21,7 @@ class BartAdapter:
     def __init__(self, model: Any, start_tokens: list[int], hardware: Hardware) -> None:
         self._bart = Bart(model, Frozen(hardware))
         self._device = hardware.device
+        self._log_probs = torch.empty(0)
         *self._opening, self.first_token = start_tokens
         self.end_token: int = model.config.eos_token_id
 
@@ -34,8 +35,12 @@ class BartAdapter:
 
     @torch.inference_mode()
     def step(self, moves: Sequence[Move]) -> list[Tensor]:
-        log_probs = self._bart.logits(self._decode(moves)).log_softmax(-1, dtype=torch.float32)
-        return _by_cohort(log_probs, moves)
+        logits = self._bart.logits(self._decode(moves))
+        # A block this large would be fresh memory from the system in every step.
+        if len(self._log_probs) < len(logits):
+            self._log_probs = torch.empty_like(logits, dtype=torch.float32)
+        log_probs = self._log_probs[: len(logits)].copy_(logits)
+        return _by_cohort(torch.log_softmax(log_probs, -1, out=log_probs), moves)
 
     def _decode(self, moves: Sequence[Move]) -> Tensor:
         for move in moves:

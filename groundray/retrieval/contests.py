@@ -35,10 +35,13 @@ def contests(turns: Sequence[Turn], seed: int) -> Iterator[Contest]:
         wrong = [text for text in dict.fromkeys(texts) if text not in answer and answer not in text]
         return shuffler.sample(wrong, min(len(wrong), _MOST_RIVALS))
 
+    answers = [labelled_window(turn) for turn in turns]
     for dialogue in group_dialogues(turns):
-        answers = [labelled_window(turns[position]) for position in dialogue]
-        for turn, answer in zip((turns[position] for position in dialogue), answers, strict=True):
+        own = [answers[position] for position in dialogue]
+        for turn, answer in zip((turns[position] for position in dialogue), own, strict=True):
             others = [p for index, p in enumerate(turn.knowledge) if index != turn.knowledge_index]
             given = [window for passage in others for window in windows(passage)]
+            if not others:  # a log that kept only the passage that was used
+                given = shuffler.choices(answers, k=_MOST_RIVALS)
             if answer:
-                yield Contest(turn, answer, rivals(answer, given), rivals(answer, answers))
+                yield Contest(turn, answer, rivals(answer, given), rivals(answer, own))

@@ -79,17 +79,17 @@ def train_worker(config: dict[str, Job]) -> None:
         torch.manual_seed(hash((training.seed, step, engine.rank)))
         batch = [train[index] for index in sampler.batch(step)]
         loss = engine.train(batch, learning_rate(step, steps, job.network))
-        if not math.isfinite(loss):
-            raise GroundrayError(f"the loss is {loss} at step {step + 1}; lower the learning rate")
         position.step = step + 1
         record = {"step": position.step, "loss": loss}
         if position.step % sampler.steps_per_epoch == 0 or position.step == steps:
             record["epoch"] = math.ceil(position.step / sampler.steps_per_epoch)
             if valid:
                 record["valid_loss"] = engine.evaluate(valid, max(job.network.batch_size, 32))
-            if not valid or record["valid_loss"] < position.best_loss:
-                position.best_loss = record.get("valid_loss", math.inf)
-                engine.export(job.best)
+        if not all(map(math.isfinite, record.values())):
+            raise GroundrayError(f"the loss diverged at step {step + 1}; lower the learning rate")
+        if "epoch" in record and record.get("valid_loss", 0) <= position.best_loss:
+            position.best_loss = record.get("valid_loss", math.inf)
+            engine.export(job.best)
         if engine.rank == 0:
             job.history.append(record)
         overdue = time.monotonic() - saved_at >= 60 * training.checkpoint_minutes

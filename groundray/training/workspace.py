@@ -73,6 +73,8 @@ def workspace(out: Path, run: dict[str, Any], overwrite: bool) -> Iterator[Path]
         with FileLock(folder / "lock", blocking=False):
             _resume_or_restart(folder, run, overwrite)
             (folder / "model").mkdir(exist_ok=True)
+            for draft in folder.glob("model/.*.draft"):  # left by a run that was killed
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
             yield folder
             check_destination(out, overwrite)
             storage.replace(folder / "model", out.resolve())

@@ -57,7 +57,8 @@ def test_a_bad_line_is_named_with_its_cause(tmp_path, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"", "holds no turns"), (b"\xff\xfe{", "not UTF-8"), (None, "No such")]
+    ("content", "cause"),
+    [(b"", "holds no turns"), (b"\xff\xfe{", "line 1: not UTF-8"), (None, "No such")],
 )
 def test_a_bad_file_is_named(tmp_path, content, cause):
     path = tmp_path / "bad.jsonl"

@@ -6,12 +6,16 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM
 
 import groundray
+from groundray.data.reading import read_turns
 from groundray.dialogue import Passage, Turn
 from groundray.hardware import detect
 from groundray.metrics.scores import score
 from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Embedder
+from groundray.retrieval.fitting import fit_scorers
+from groundray.retrieval.passage_features import cohesion, passage_features
+from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.windows import windows
 from groundray.systems.default import Default, noisy_grounding
 
@@ -62,13 +66,24 @@ def test_it_takes_no_persona_one_or_several(default_model, turns):
     assert groundray.load(default_model).system.persona_threshold() == fitted
 
 
-def test_the_history_decides_what_it_refers_to(bot):
-    knowledge = ["The Brindle Ferry opened in 1921.", "The Quorn Mill opened in 1921."]
-    turns = [
-        chat("What is this?", f"It is the {name}.", "When did it open?", knowledge=knowledge)
-        for name in ("Brindle Ferry", "Quorn Mill")
-    ]
-    assert [grounding.knowledge_index for grounding in bot.ground(turns)] == [0, 1]
+def test_fitted_to_real_turns_the_scorers_follow_the_history(public_data):
+    embedder = Embedder(Default.defaults.embedder.base, 128, detect("cpu", exact=False))
+    scorers = fit_scorers(read_turns(public_data / "focus/recovered_train.json")[:500], embedder, 0)
+    passages = ["The Brindle Ferry first sailed in 1921.", "Quorn Abbey was founded by monks."]
+    personas = ["I love boats.", "I am a nurse."]
+
+    def scores(reply):
+        conversation = Conversation(chat("What is this?", reply, "How old?", persona=personas))
+        vectors = embedder.embed([*conversation.embedded_texts(), *passages, "Boats sail here."])
+        rows = passage_features(conversation, passages, scorers.rarity, vectors)
+        used = persona_features(conversation, "Boats sail here.", scorers.rarity, vectors)
+        return scorers.passage(rows, cohesion(passages, vectors)).argmax(), scorers.persona(used)
+
+    ferry, fresh = scores("This is the Brindle Ferry.")
+    abbey, _ = scores("This is Quorn Abbey.")
+    _, stale = scores("This is the Brindle Ferry, and you love boats.")
+    assert (ferry, abbey) == (0, 1)
+    assert fresh[0] > stale[0] and fresh[0] > fresh[1]
 
 
 def test_a_system_message_is_no_part_of_the_history():
@@ -97,6 +112,13 @@ def test_negatives_come_from_the_same_dialogue_too(turns):
     answers = {turn.knowledge[turn.knowledge_index].text for turn in turns[:6]}
     first = next(contests(turns, seed=0))
     assert set(first.same_document) == answers - {first.answer} and first.answer not in first.given
+
+
+def test_a_log_with_one_passage_a_turn_borrows_negatives_from_other_turns():
+    logs = [chat("Why?", knowledge=[f"Fact {n}."], knowledge_index=0) for n in "abcdef"]
+    assert all(
+        contest.given and contest.answer not in contest.given for contest in contests(logs, 0)
+    )
 
 
 def test_the_generator_trains_on_missed_and_wrong_personas():
