@@ -5,11 +5,20 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 # The constraint makes pydantic decode the text, so a lone surrogate is refused here and never
 # reaches a tokenizer.
 Text = Annotated[str, Field(min_length=0)]
+
+
+def _refuse_boolean(value: Any) -> Any:
+    if isinstance(value, bool):  # [true, false] would pass for the indices [1, 0]
+        raise ValueError("expected a position, counted from 0, not true or false")
+    return value
+
+
+Index = Annotated[int, BeforeValidator(_refuse_boolean)]
 
 
 class Record(BaseModel):
@@ -41,8 +50,8 @@ class Turn(Record):
     persona: list[Text] = []
     knowledge: list[Passage] = []
     reply: Text | None = None
-    knowledge_index: StrictInt | None = None
-    persona_indices: list[StrictInt] | None = None
+    knowledge_index: Index | None = None
+    persona_indices: list[Index] | None = None
     must_contain: list[Text] = []
 
     @property
@@ -181,5 +190,5 @@ class Prediction(Record):
 
     id: str | None = None
     reply: Text | None = None
-    knowledge_index: StrictInt | None = None
-    persona_indices: list[StrictInt] | None = None
+    knowledge_index: Index | None = None
+    persona_indices: list[Index] | None = None

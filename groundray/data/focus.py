@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, StrictInt, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
-from groundray.dialogue import Turn
+from groundray.dialogue import Index, Turn
 from groundray.errors import GroundrayError, first_cause
 
 _EXCHANGE_KEY = re.compile(r"dialogue(\d+)")
@@ -27,7 +27,7 @@ class _Utterance(BaseModel):
         validation_alias=AliasChoices("knowledge_candidates", "knowledge_candidate")
     )
     persona_grounding: list[bool] | None = None
-    knowledge_answer_index: StrictInt | None = None
+    knowledge_answer_index: Index | None = None
 
 
 def focus_turns(document: Any) -> Iterator[Turn]:

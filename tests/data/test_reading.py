@@ -32,6 +32,12 @@ def test_byte_order_mark_crlf_and_blank_lines_change_nothing(tmp_path):
     assert read_turns(saved) == read_turns(clean)
 
 
+@pytest.mark.parametrize("index", [1.0, "1"])
+def test_an_index_may_be_written_as_a_data_frame_would(tmp_path, index):
+    fields = ASK | {"knowledge": ["a", "b"], "knowledge_index": index}
+    assert read_turns(write(tmp_path / "t.jsonl", fields))[0].knowledge_index == 1
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -40,7 +46,7 @@ def test_byte_order_mark_crlf_and_blank_lines_change_nothing(tmp_path):
         ("{}", "line 2: messages: Field required"),
         (json.dumps(ASK | {"knowledge_index": 0}), "out of range for 0 passages"),
         (json.dumps(ASK | {"persona": ["a"], "persona_indices": [-1]}), "persona index -1"),
-        (json.dumps(ASK | {"persona": ["a", "b"], "persona_indices": [True]}), "valid integer"),
+        (json.dumps(ASK | {"persona": ["a", "b"], "persona_indices": [True]}), "not true or false"),
         (json.dumps(ASK | {"personas": ["a"]}), "did you mean 'persona'"),
         (json.dumps(ASK | {"persona": ["\ud800"]}), "persona.0"),
         ('{"messages": [{"role": "assistant", "content": "Hi"}]}', "must be the user's"),
