@@ -9,7 +9,7 @@ from groundray.dialogue import Grounding, Turn
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder
 from groundray.retrieval.embedder import Embedder, Vectors
-from groundray.retrieval.passage_features import cohesion, passage_features
+from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Array, Scorers
 from groundray.retrieval.windows import windows
@@ -60,7 +60,7 @@ class ContextualSelector:
         if parts:
             texts = [text for _, text in parts]
             rows = passage_features(conversation, texts, self._scorers.rarity, vectors)
-            logits = self._scorers.passage(rows, cohesion(texts, vectors))
+            logits = self._scorers.passage(rows, cohesion(texts, vectors), is_lead(texts[0]))
             shares = _softmax(logits + [logit for logit, _ in scored])
             by_passage = np.bincount([index for index, _ in parts], shares)
             best = int(by_passage.argmax())

@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -58,8 +59,13 @@ def _fit_passages(held: Sequence[Contest], rarity: Rarity, vectors: Vectors) -> 
         names = list(rows[0][0])
         rankers.append(_fit_ranker([matrix(contest, names) for contest in rows]))
         cohesions.append([cohesion(texts, vectors) for _, texts in task])
-    gate = _fit_gate(*cohesions)
-    return PassageScorer(features=names, mixed=rankers[0], document=rankers[1], gate=gate)
+    return PassageScorer(
+        features=names,
+        mixed=rankers[0],
+        document=rankers[1],
+        gate=_fit_gate(*cohesions),
+        rivals=fmean(len(texts) - 1 for _, texts in document or given),
+    )
 
 
 def _fit_ranker(contests: Sequence[Array]) -> Dense:

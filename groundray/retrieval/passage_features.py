@@ -7,13 +7,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from groundray.data.words import Rarity, Words, all_stems, bigrams, names, stems
+from groundray.data.words import Rarity, Words, all_stems, bigrams, names, sentences, stems
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Vectors
 
 Features = dict[str, float]
 
-_DEFINITION = re.compile(r"[^.]{0,200}\b(is|was|are) (an?|the|one)\b")
+_IS_A = re.compile(r"\b(is|was|are) (an?|the|one)\b")
+_DEFINITION = re.compile(r"[^.]{0,200}" + _IS_A.pattern)
+
+
+def is_lead(passage: str) -> bool:
+    """Whether it opens as an article does, by saying what its subject is."""
+    return bool(_IS_A.search(sentences(passage)[0]))
 
 
 def cohesion(passages: Sequence[str], vectors: Vectors) -> float:

@@ -1,5 +1,6 @@
 """The small models over features, as they are stored and run."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -42,11 +43,17 @@ class PassageScorer(Record):
     mixed: Dense
     document: Dense
     gate: Dense
+    rivals: float  # how many passages of its own document an answer faced in training
 
-    def __call__(self, rows: Sequence[Features], cohesion: float) -> Array:
+    def __call__(self, rows: Sequence[Features], cohesion: float, has_lead: bool) -> Array:
         inputs = matrix(rows, self.features)
+        document = self.document(inputs)
+        if has_lead:
+            # A dialogue draws on an article's lead about as often however long the rest is, but
+            # the weights were fitted with few rivals. This restores the lead's odds among many.
+            document[0] += math.log(max(1, (len(rows) - 1) / self.rivals))
         share = sigmoid(self.gate(np.array([[cohesion]])))
-        return (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0]
+        return (share * document + (1 - share) * self.mixed(inputs))[:, 0]
 
 
 class PersonaScorer(Record):

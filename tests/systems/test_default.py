@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM
@@ -14,8 +15,9 @@ from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Embedder
 from groundray.retrieval.fitting import fit_scorers
-from groundray.retrieval.passage_features import cohesion, passage_features
+from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
+from groundray.retrieval.scorers import Dense, PassageScorer
 from groundray.retrieval.windows import windows
 from groundray.systems.default import Default, noisy_grounding
 
@@ -77,13 +79,28 @@ def test_fitted_to_real_turns_the_scorers_follow_the_history(public_data):
         vectors = embedder.embed([*conversation.embedded_texts(), *passages, "Boats sail here."])
         rows = passage_features(conversation, passages, scorers.rarity, vectors)
         used = persona_features(conversation, "Boats sail here.", scorers.rarity, vectors)
-        return scorers.passage(rows, cohesion(passages, vectors)).argmax(), scorers.persona(used)
+        return scorers.passage(rows, cohesion(passages, vectors), False).argmax(), scorers.persona(
+            used
+        )
 
     ferry, fresh = scores("This is the Brindle Ferry.")
     abbey, _ = scores("This is Quorn Abbey.")
     _, stale = scores("This is the Brindle Ferry, and you love boats.")
     assert (ferry, abbey) == (0, 1)
     assert fresh[0] > stale[0] and fresh[0] > fresh[1]
+
+
+def test_an_articles_lead_keeps_its_odds_among_many_paragraphs():
+    flat, gate = Dense(weight=[[0]], bias=[0]), Dense(weight=[[100]], bias=[-20])
+    scorer = PassageScorer(features=["x"], mixed=flat, document=flat, gate=gate, rivals=2)
+
+    def odds(paragraphs, alike, first):
+        weights = np.exp(scorer([{"x": 0}] * paragraphs, alike, is_lead(first)))
+        return weights[0] / weights[1:].sum()
+
+    lead = "St. Anne's (est. 1820) is a church in Quorn."
+    assert odds(3, 0.5, lead) == pytest.approx(0.5) == odds(41, 0.5, lead)
+    assert odds(41, 0.0, lead) == pytest.approx(1 / 40) == odds(41, 0.5, "It opens at nine.")
 
 
 def test_a_system_message_is_no_part_of_the_history():
