@@ -4,7 +4,6 @@ import logging
 import random
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -59,13 +58,8 @@ def _fit_passages(held: Sequence[Contest], rarity: Rarity, vectors: Vectors) -> 
         names = list(rows[0][0])
         rankers.append(_fit_ranker([matrix(contest, names) for contest in rows]))
         cohesions.append([cohesion(texts, vectors) for _, texts in task])
-    return PassageScorer(
-        features=names,
-        mixed=rankers[0],
-        document=rankers[1],
-        gate=_fit_gate(*cohesions),
-        rivals=fmean(len(texts) - 1 for _, texts in document or given),
-    )
+    gate = _fit_gate(*cohesions)
+    return PassageScorer(features=names, mixed=rankers[0], document=rankers[1], gate=gate)
 
 
 def _fit_ranker(contests: Sequence[Array]) -> Dense:

@@ -1,6 +1,5 @@
 """The small models over features, as they are stored and run."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -43,17 +42,16 @@ class PassageScorer(Record):
     mixed: Dense
     document: Dense
     gate: Dense
-    rivals: float  # how many passages of its own document an answer faced in training
 
-    def __call__(self, rows: Sequence[Features], cohesion: float, has_lead: bool) -> Array:
+    def __call__(self, rows: Sequence[Features], cohesion: float, is_article: bool) -> Array:
         inputs = matrix(rows, self.features)
-        document = self.document(inputs)
-        if has_lead:
-            # A dialogue draws on an article's lead about as often however long the rest is, but
-            # the weights were fitted with few rivals. This restores the lead's odds among many.
-            document[0] += math.log(max(1, (len(rows) - 1) / self.rivals))
-        share = sigmoid(self.gate(np.array([[cohesion]])))
-        return (share * document + (1 - share) * self.mixed(inputs))[:, 0]
+        document = self.document(inputs)[:, 0]
+        if is_article:
+            # An article says first what is asked most. Training cannot show this: its passages
+            # come without their pages, and all of them were used. So Zipf's law stands in.
+            document -= np.log(np.arange(1, len(rows) + 1))
+        share = sigmoid(self.gate(np.array([[cohesion]]))).item()
+        return np.asarray(share * document + (1 - share) * self.mixed(inputs)[:, 0])
 
 
 class PersonaScorer(Record):

@@ -90,17 +90,16 @@ def test_fitted_to_real_turns_the_scorers_follow_the_history(public_data):
     assert fresh[0] > stale[0] and fresh[0] > fresh[1]
 
 
-def test_an_articles_lead_keeps_its_odds_among_many_paragraphs():
+def test_position_counts_within_an_article_and_nowhere_else():
     flat, gate = Dense(weight=[[0]], bias=[0]), Dense(weight=[[100]], bias=[-20])
-    scorer = PassageScorer(features=["x"], mixed=flat, document=flat, gate=gate, rivals=2)
+    scorer = PassageScorer(features=["x"], mixed=flat, document=flat, gate=gate)
 
-    def odds(paragraphs, alike, first):
-        weights = np.exp(scorer([{"x": 0}] * paragraphs, alike, is_lead(first)))
-        return weights[0] / weights[1:].sum()
+    def odds(alike, first):
+        return pytest.approx(np.exp(scorer([{"x": 0}] * 3, alike, is_lead(first))).tolist())
 
     lead = "St. Anne's (est. 1820) is a church in Quorn."
-    assert odds(3, 0.5, lead) == pytest.approx(0.5) == odds(41, 0.5, lead)
-    assert odds(41, 0.0, lead) == pytest.approx(1 / 40) == odds(41, 0.5, "It opens at nine.")
+    assert odds(0.5, lead) == [1, 1 / 2, 1 / 3]
+    assert odds(0.0, lead) == [1, 1, 1] and odds(0.5, "It opens at nine.") == [1, 1, 1]
 
 
 def test_a_system_message_is_no_part_of_the_history():
