@@ -181,6 +181,7 @@ class Candidate(Record):
 
     text: str
     score: float
+    complete: bool = True  # False when it was cut at the greatest length
 
 
 class Prediction(Record):

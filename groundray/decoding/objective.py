@@ -29,12 +29,14 @@ class ReplyObjective:
     config: NetworkConfig
     layout: Layout
     grounding: Callable[[Turn], Grounding] = Grounding.labelled
+    # With a space before it, a reply's first word is the same tokens as within the passage.
+    reply_prefix: str = ""
 
     def examples(self, turns: Sequence[Turn]) -> list[Example]:
         turns = [turn for turn in turns if turn.reply]
         tokens = Tokens(self.config.base)
         prompter = Prompter(tokens, self.layout, self.config.max_tokens)
-        replies = tokens.encode([(turn.reply or "").strip() for turn in turns])
+        replies = tokens.encode([self.reply_prefix + (turn.reply or "").strip() for turn in turns])
         examples = []
         for turn, reply in zip(turns, replies, strict=True):
             source = prompter(turn, self.grounding(turn)).ids

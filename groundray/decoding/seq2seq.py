@@ -24,6 +24,7 @@ class Seq2Seq:
         self.tokens = Tokens(folder)
         start_tokens = [model.config.decoder_start_token_id, *self.tokens.before]
         positions = getattr(model.config, "max_position_embeddings", 1024)
+        self._end_token = model.config.eos_token_id
         self._longest_reply = positions - len(start_tokens)
         self.prompter = Prompter(self.tokens, layout, min(max_tokens, positions))
         adapter = BartAdapter if model.config.model_type == "bart" else PlainAdapter
@@ -41,6 +42,10 @@ class Seq2Seq:
     def candidates(self, found: list[Hypothesis], settings: DecodingConfig) -> list[Candidate]:
         texts = self.tokens.decode([hypothesis.tokens for hypothesis in found])
         return [
-            Candidate(text=text, score=hypothesis.score(settings.alpha))
+            Candidate(
+                text=text,
+                score=hypothesis.score(settings.alpha),
+                complete=hypothesis.tokens[-1] == self._end_token,
+            )
             for text, hypothesis in zip(texts, found, strict=True)
         ]

@@ -25,7 +25,9 @@ class Consensus:
         agreement = np.mean([_pairwise_f1(tokens, size) for size in _GRAM_SIZES], axis=0)[:-1]
         weight = self.passage_weight
         votes = (1 - weight) * agreement[:, :-1].mean(1) + weight * agreement[:, -1]
-        return [candidates[index] for index in np.argsort(-votes, kind="stable")]
+        ranked = [candidates[index] for index in np.argsort(-votes, kind="stable")]
+        # One that stops in mid-sentence has a vote, but wins only if all do.
+        return sorted(ranked, key=lambda candidate: not candidate.complete)
 
 
 def _pairwise_f1(texts: list[list[str]], size: int) -> NDArray[np.float32]:

@@ -25,7 +25,7 @@ from groundray.retrieval.scorers import Scorers
 from groundray.systems.base import Derive, Step, System, Train
 
 _SCORERS = "scorers.json"
-_WORDS_OF_LAST_REPLY = 32
+_WORDS_OF_A_REPLY = 32
 
 
 class KnowledgeConfig(NetworkConfig):
@@ -55,14 +55,17 @@ class DefaultConfig(SystemConfig):
     embedder: BaseConfig = BaseConfig(base="sentence-transformers/all-MiniLM-L6-v2", max_tokens=128)
     persona: PersonaConfig = PersonaConfig()
     generator: GeneratorConfig = GeneratorConfig(
-        base="facebook/bart-base", epochs=2, batch_size=16, learning_rate=1e-4, warmup=0.06
+        base="facebook/bart-base", epochs=2, batch_size=8, learning_rate=1e-4, warmup=0.06
     )
-    decoding: DecodingConfig = DecodingConfig(strategy="consensus", samples=16, top_k=20, top_p=1)
+    decoding: DecodingConfig = DecodingConfig(
+        strategy="consensus", max_length=112, samples=16, top_k=20, top_p=1
+    )
 
 
 def _fields(turn: Turn, grounding: Grounding) -> list[PromptField]:
-    last_reply = "".join(Conversation(turn).replies[-1:]).split()[:_WORDS_OF_LAST_REPLY]
-    return [*grounding_fields(turn, grounding), PromptField("previous", " ".join(last_reply))]
+    earlier = [reply.split()[:_WORDS_OF_A_REPLY] for reply in Conversation(turn).replies[-2:]]
+    previous = [PromptField("previous", " ".join(words)) for words in earlier]
+    return [*grounding_fields(turn, grounding), *previous]
 
 
 def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding:
@@ -83,7 +86,8 @@ class Default(System[DefaultConfig]):
         knowledge, generator = self.config.knowledge, self.config.generator
         seed = self.config.training.seed
         ranking = PassageObjective(knowledge, knowledge.negatives, seed)
-        writing = ReplyObjective(generator, _fields, partial(noisy_grounding, generator, seed))
+        noisy = partial(noisy_grounding, generator, seed)
+        writing = ReplyObjective(generator, _fields, noisy, reply_prefix=" ")
         return [
             Derive(
                 "embedder",

@@ -5,8 +5,10 @@ TEXTS = ["Hello.", "It opened in May.", "It opened in May 2006.", "It opened in 
 TURN = Turn(messages=[{"role": "user", "content": "When?"}], knowledge=["Opened in May."])
 
 
-def best(passage_weight):
-    candidates = [Candidate(text=text, score=-rank) for rank, text in enumerate(TEXTS)]
+def best(passage_weight, cut=None):
+    candidates = [
+        Candidate(text=text, score=-rank, complete=text != cut) for rank, text in enumerate(TEXTS)
+    ]
     return Consensus(passage_weight).rerank(Grounding.given(TURN, 0, []), candidates)[0].text
 
 
@@ -16,3 +18,7 @@ def test_the_candidate_that_the_others_agree_with_wins():
 
 def test_the_passage_has_a_vote():
     assert best(0.5) == "It opened in May."
+
+
+def test_a_reply_that_was_cut_gives_way_to_a_whole_one():
+    assert best(0, cut="It opened in May 2006.") in ("It opened in May.", "It opened in 2006.")
