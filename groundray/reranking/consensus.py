@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from groundray.dialogue import Candidate, Grounding
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_GRAM_SIZES = (1, 2)
+_SMOOTHING = 0.3  # stands in for a count of no shared n-grams
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,7 @@ class Consensus:
     def rerank(self, grounding: Grounding, candidates: Sequence[Candidate]) -> list[Candidate]:
         passage = " ".join(passage.text for passage in grounding.knowledge)
         texts = [*(candidate.text for candidate in candidates), passage]
-        tokens = [_TOKEN.findall(text.lower()) for text in texts]
-        agreement = np.mean([_pairwise_f1(tokens, size) for size in _GRAM_SIZES], axis=0)[:-1]
+        agreement = _agreement([_TOKEN.findall(text) for text in texts])[:-1]
         weight = self.passage_weight
         votes = (1 - weight) * agreement[:, :-1].mean(1) + weight * agreement[:, -1]
         ranked = [candidates[index] for index in np.argsort(-votes, kind="stable")]
@@ -30,7 +29,18 @@ class Consensus:
         return sorted(ranked, key=lambda candidate: not candidate.complete)
 
 
-def _pairwise_f1(texts: list[list[str]], size: int) -> NDArray[np.float32]:
+def _agreement(texts: list[list[str]]) -> NDArray[np.float32]:
+    """Of each text with each other as its reference: half BLEU, half unigram and bigram F1."""
+    shared = np.stack([_shared_grams(texts, size) for size in (1, 2, 3, 4)])
+    own = shared.diagonal(axis1=1, axis2=2).clip(min=1)[:, :, None]  # [sizes, texts, 1]
+    theirs = own.transpose(0, 2, 1)
+    f1 = (2 * shared / (own + theirs))[:2].mean(0)
+    brevity = (1 - theirs[0] / own[0]).clip(max=0)
+    bleu = np.exp(brevity + np.log(shared.clip(min=_SMOOTHING) / own).mean(0))
+    return np.asarray((f1 + bleu) / 2)
+
+
+def _shared_grams(texts: list[list[str]], size: int) -> NDArray[np.float32]:
     # The k-th occurrence of an n-gram is a column of its own, so a product gives clipped counts.
     columns: dict[tuple[tuple[str, ...], int], int] = {}
     held = []
@@ -41,6 +51,4 @@ def _pairwise_f1(texts: list[list[str]], size: int) -> NDArray[np.float32]:
     present = np.zeros((len(texts), len(columns)), np.float32)
     for row, indices in zip(present, held, strict=True):
         row[indices] = 1
-    totals = present.sum(1)
-    shared = np.einsum("ik,jk->ij", present, present)
-    return np.asarray(2 * shared / (totals[:, None] + totals).clip(min=1))
+    return np.asarray(np.einsum("ik,jk->ij", present, present))

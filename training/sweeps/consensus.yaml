@@ -2,4 +2,4 @@
 strategy: consensus
 beam_size: [4, 10]
 samples: [4, 16]
-passage_weight: [0, 0.15, 0.3]
+passage_weight: [0, 0.2, 0.4]
