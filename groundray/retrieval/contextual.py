@@ -11,7 +11,7 @@ from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder
 from groundray.retrieval.embedder import Embedder, Vectors
 from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
-from groundray.retrieval.scorers import Array, Scorers
+from groundray.retrieval.scorers import Scorers
 from groundray.retrieval.windows import windows
 
 
@@ -60,8 +60,8 @@ class ContextualSelector:
         if parts:
             texts = [text for _, text in parts]
             rows = passage_features(conversation, texts, self._scorers.rarity, vectors)
-            logits = self._scorers.passage(rows, cohesion(texts, vectors), is_lead(texts[0]))
-            shares = _softmax(logits + [logit for logit, _ in scored])
+            logits, alike = [logit for logit, _ in scored], cohesion(texts, vectors)
+            shares = self._scorers.passage(rows, logits, alike, is_lead(texts[0]))
             by_passage = np.bincount([index for index, _ in parts], shares)
             best = int(by_passage.argmax())
             knowledge = {best: min(1.0, float(by_passage[best]))}
@@ -73,8 +73,3 @@ class ContextualSelector:
         persona = dict(sorted(enumerate(scores), key=lambda item: -item[1]))
         truncated = any(cut for _, cut in scored)
         return Grounding.of(conversation.turn, knowledge, persona, self._threshold, truncated)
-
-
-def _softmax(logits: Array) -> Array:
-    weights: Array = np.exp(logits - logits.max())
-    return weights / float(weights.sum())

@@ -43,15 +43,21 @@ class PassageScorer(Record):
     document: Dense
     gate: Dense
 
-    def __call__(self, rows: Sequence[Features], cohesion: float, is_article: bool) -> Array:
+    def __call__(
+        self, rows: Sequence[Features], logits: Sequence[float], cohesion: float, is_article: bool
+    ) -> Array:
+        """Each passage's probability, given the cross-encoder's `logits` too."""
         inputs = matrix(rows, self.features)
-        document = self.document(inputs)[:, 0]
+        share = sigmoid(self.gate(np.array([[cohesion]]))).item()
+        own = (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0]
+        # Both read the same evidence, so their sum would be overconfident.
+        scores = (own + logits) / 2
         if is_article:
             # An article says first what is asked most. Training cannot show this: its passages
             # come without their pages, and all of them were used. So Zipf's law stands in.
-            document -= np.log(np.arange(1, len(rows) + 1))
-        share = sigmoid(self.gate(np.array([[cohesion]]))).item()
-        return np.asarray(share * document + (1 - share) * self.mixed(inputs)[:, 0])
+            scores -= share * np.log(np.arange(1, len(rows) + 1))
+        odds = np.exp(scores - scores.max())
+        return np.asarray(odds / odds.sum())
 
 
 class PersonaScorer(Record):

@@ -1,7 +1,6 @@
 import json
 import re
 
-import numpy as np
 import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM
@@ -79,9 +78,8 @@ def test_fitted_to_real_turns_the_scorers_follow_the_history(public_data):
         vectors = embedder.embed([*conversation.embedded_texts(), *passages, "Boats sail here."])
         rows = passage_features(conversation, passages, scorers.rarity, vectors)
         used = persona_features(conversation, "Boats sail here.", scorers.rarity, vectors)
-        return scorers.passage(rows, cohesion(passages, vectors), False).argmax(), scorers.persona(
-            used
-        )
+        shares = scorers.passage(rows, [0, 0], cohesion(passages, vectors), False)
+        return shares.argmax(), scorers.persona(used)
 
     ferry, fresh = scores("This is the Brindle Ferry.")
     abbey, _ = scores("This is Quorn Abbey.")
@@ -95,7 +93,8 @@ def test_position_counts_within_an_article_and_nowhere_else():
     scorer = PassageScorer(features=["x"], mixed=flat, document=flat, gate=gate)
 
     def odds(alike, first):
-        return pytest.approx(np.exp(scorer([{"x": 0}] * 3, alike, is_lead(first))).tolist())
+        shares = scorer([{"x": 0}] * 3, [0] * 3, alike, is_lead(first))
+        return pytest.approx((shares / shares[0]).tolist())
 
     lead = "St. Anne's (est. 1820) is a church in Quorn."
     assert odds(0.5, lead) == [1, 1 / 2, 1 / 3]
