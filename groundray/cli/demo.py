@@ -17,7 +17,9 @@ from groundray.systems import DEFAULT_SYSTEM, new_system, open_model
 from groundray.training.space import Space
 
 _SETTINGS = {"generator.epochs": 3}  # the sample is small
-_SPACE = Space(grids=[{"strategy": ["beam"], "beam_size": [4, 10], "alpha": [0.6, 1.0]}])
+_SPACE = Space(
+    metric="facts", grids=[{"strategy": ["beam"], "beam_size": [4, 10], "alpha": [0.6, 1.0]}]
+)
 
 
 def demo(
