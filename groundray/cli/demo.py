@@ -30,7 +30,7 @@ def demo(
     serve: Annotated[bool, typer.Option(help="End with a conversation over HTTP.")] = True,
     overrides: Overrides = None,
 ) -> None:
-    """Train, sweep, evaluate and serve on the bundled, model-written sample."""
+    """Run the whole path on the bundled, model-written sample."""
     changes = parse_overrides(overrides)
     system = new_system(DEFAULT_SYSTEM, _SETTINGS | changes)
     train, valid, test = (read_turns(SAMPLE / f"{n}.jsonl") for n in ("train", "valid", "test"))

@@ -14,7 +14,7 @@ def check(
     file: Annotated[Path, typer.Argument(help="Turns: a .jsonl or a FoCus file.")],
     as_json: AsJson = False,
 ) -> None:
-    """Read a file of turns, and say what it holds or what is wrong with it."""
+    """Say what a file of turns holds, or what is wrong with it."""
     turns = read_turns(file)
     counts = {
         "turns": len(turns),

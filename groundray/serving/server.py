@@ -44,5 +44,5 @@ def serving(system: System[Any], host: str, port: int, connect: Connect) -> Iter
                 raise GroundrayError(f"the server did not start: {last_line(error)}") from error
             yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         finally:
-            if not cluster.is_local:  # a local cluster ends with the session
+            if not cluster.is_local:  # a local cluster is about to end
                 serve.delete(APPLICATION)
