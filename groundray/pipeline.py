@@ -1,18 +1,13 @@
 """The usual flow: retrieve, generate candidates, rerank."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from groundray.config import DecodingConfig
+from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Candidate, Grounding, Reply, Turn
 from groundray.reranking.consensus import Consensus
 from groundray.stages import Generator, Ports, Reranker
-
-if TYPE_CHECKING:
-    from groundray.decoding.seq2seq import Seq2Seq
 
 
 async def retrieve_then_generate(turns: Sequence[Turn], ports: Ports) -> list[Reply]:
@@ -58,9 +53,10 @@ class ReplyWriter:
         return replies
 
     def cancel(self, ticket: int) -> None:
-        for search in self._requests[ticket].found if ticket in self._requests else ():
-            self._model.engine.cancel(search)
-            del self._requests[search]
+        if request := self._requests.get(ticket):
+            for search in request.found:
+                self._model.engine.cancel(search)
+                del self._requests[search]
 
 
 def _best_reply(request: _Request) -> Reply:

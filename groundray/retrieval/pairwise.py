@@ -1,18 +1,19 @@
 """The paper's selector: every persona against every passage, then personas against the winner."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from groundray.dialogue import Grounding, Turn
 from groundray.hardware import Hardware
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
+from groundray.retrieval.scorers import sigmoid
 
-# bf16 moves a logit by up to about 0.1, so a closer call than this is scored again in fp32.
+# bf16's rounding could decide between logits closer than this, so fp32 scores them again.
 _CLOSE_CALL = 0.3
 
 Request = tuple[int, Query, str]  # the option that a pair speaks for, its query, its passage
@@ -21,10 +22,6 @@ Choice = tuple[int, float, bool]  # the best option, its score, whether any text
 
 def persona_queries(turn: Turn) -> list[Query]:
     return [Query(turn, before=persona) for persona in turn.persona]
-
-
-def sigmoid(logit: float) -> float:
-    return 0.5 * (1 + math.tanh(logit / 2))
 
 
 class BestPair:
@@ -58,9 +55,11 @@ class BestPair:
             for index, logit in zip(close, exact, strict=True):
                 logits[index] = logit
 
+        scores = sigmoid(np.array(logits))
+
         def winner(span: list[int]) -> Choice:
             best = max(span, key=logits.__getitem__)
-            return requests[best][0], sigmoid(logits[best]), any(truncated[i] for i in span)
+            return requests[best][0], float(scores[best]), any(truncated[i] for i in span)
 
         return [winner(span) if span else None for span in spans]
 
