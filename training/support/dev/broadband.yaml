@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "To set up your Larkwire hub, plug the grey cable into the phone socket if you have a copper line, or the yellow cable into the wall box if you have full fibre. Switch the hub on and wait 5 minutes. A steady white light means you are online."
+  - "A flashing orange light means the hub cannot find the broadband signal. Push the broadband cable firmly in at both ends, then restart the hub. If it still flashes after 20 minutes, report a fault."
+  - "A steady red light means the hub has overheated. Switch it off for half an hour and move it away from radiators. Never keep it in a closed cupboard."
+  - "A flashing blue light means the hub is installing an update, which takes about 10 minutes. Do not unplug it during this time. Automatic updates cannot be turned off."
+  - "To restart the hub, turn it off at the wall, wait 30 seconds and turn it back on. Restarting does not erase your settings."
+  - "For a factory reset, hold a paperclip in the pinhole on the back of the hub for 15 seconds. This erases all your settings, including any Wi-Fi password you chose."
+  - "The default Wi-Fi password is printed on the card under the hub. To change it, open the Larkwire app and tap Network, then Security. Without a smartphone, sign in to the Hub Manager page from a computer instead. Passwords need at least 12 characters."
+  - "If Wi-Fi is weak in some rooms, add a Reach booster halfway between the hub and the weak spot. Boosters are free on the Max plan and cost £6 a month on the Essential plan. They do not work with the older Hub 1."
+  - "For online gaming or video calls, connect by Ethernet cable: the hub has four ports. If your device has no Ethernet port, join the 5 GHz network. Smart plugs and doorbells should use the 2.4 GHz network."
+  - "Parental controls are under Family in the app. You can block adult sites and set a bedtime for each device. The controls do not apply to mobile data."
+  - "Check the Service Status page for outages in your area. To report a fault, text FAULT to 60555. If your service is down for more than two working days, we credit £8 for each further day automatically."
+  - "Engineers visit Monday to Saturday, between 08:00 and 18:00, and someone over 18 must be at home. Visits are free unless the fault is in your own wiring, which costs £65. Missing an appointment costs £25."
+  - "Your home phone runs through the hub and will not work in a power cut. Customers who have a care alarm or no mobile phone can get a free backup battery. Others can buy one for £45."
+  - "You may use your own router, but our team cannot help you configure it. If you leave Larkwire, send the hub back in the prepaid bag within 21 days or pay a £50 charge."
+profiles:
+  a: ["I have full fibre.", "I am on the Max plan.", "I have two teenagers.", "My laptop doesn't have an Ethernet port.", "I work from home."]
+  b: ["I don't have a mobile phone.", "I am 81 years old.", "I have a copper line.", "I use a desktop computer."]
+  c: ["I have the Hub 1.", "I wear a care alarm.", "I have a video doorbell.", "I don't play online games."]
+  d: ["I am not on the Max plan.", "I have the newest hub.", "I rent my flat.", "I don't have children."]
+turns:
+  - {kind: direct, profile: a, say: ["My router keeps blinking orange. What should I do?"], passage: 1, persona: [], must_contain: ["cable", "restart"]}
+  - {kind: direct, profile: b, say: ["Hello, the light on the box has gone solid red."], passage: 2, persona: [], must_contain: ["overheated"]}
+  - {kind: direct, profile: d, say: ["Where do I find the wifi key?"], passage: 6, persona: [], must_contain: ["under the hub"]}
+  - {kind: direct, profile: c, say: ["How do I wipe the hub back to how it came?"], passage: 5, persona: [], must_contain: ["pinhole", "15 seconds"]}
+  - {kind: direct, profile: a, say: ["I barely get any signal in the back bedroom."], passage: 7, persona: [], must_contain: ["booster"]}
+  - {kind: direct, profile: d, say: ["How can I tell if the internet is down for the whole street?"], passage: 10, persona: [], must_contain: ["Service Status"]}
+  - {kind: number, profile: b, say: ["How long should I leave the hub off when I reboot it?"], passage: 4, persona: [], must_contain: ["30 seconds"]}
+  - {kind: number, profile: d, say: ["What's the charge if I'm out when the engineer comes?"], passage: 11, persona: [], must_contain: ["£25"]}
+  - {kind: number, profile: c, say: ["What's the minimum length for a Wi-Fi password?"], passage: 6, persona: [], must_contain: ["12 characters"]}
+  - {kind: number, profile: a, say: ["How much compensation do you pay for a long outage?"], passage: 10, persona: [], must_contain: ["£8"]}
+  - {kind: no_persona, say: ["What does a blinking blue light mean?"], passage: 3, persona: [], must_contain: ["update"]}
+  - {kind: no_persona, say: ["How many Ethernet sockets are on the hub?"], passage: 8, persona: [], must_contain: ["four"]}
+  - {kind: persona_dependent, profile: a, say: ["Which cable do I use to set up the hub?"], passage: 0, persona: [0], must_contain: ["yellow"]}
+  - {kind: persona_dependent, profile: a, say: ["What would a booster cost me?"], passage: 7, persona: [1], must_contain: ["free"]}
+  - {kind: persona_dependent, profile: c, say: ["Will a Reach booster work with my router?"], passage: 7, persona: [0], answer: "no", must_contain: ["not", "Hub 1"]}
+  - {kind: persona_dependent, profile: c, say: ["How much would I pay for a backup battery?"], passage: 12, persona: [1], must_contain: ["free"]}
+  - {kind: persona_dependent, profile: b, say: ["My new hub has arrived. Where do I plug it in?"], passage: 0, persona: [2], must_contain: ["phone socket"]}
+  - {kind: negated_persona, profile: b, say: ["How do I change my Wi-Fi password?"], passage: 6, persona: [0, 3], must_contain: ["Hub Manager"]}
+  - {kind: negated_persona, profile: a, say: ["What's the best way to connect my laptop for video meetings?"], passage: 8, persona: [3], must_contain: ["5 GHz"]}
+  - {kind: negated_persona, profile: d, say: ["How much is a Wi-Fi booster for me?"], passage: 7, persona: [0], must_contain: ["£6"]}
+  - {kind: negated_persona, profile: b, say: ["Do I have to pay for the backup battery?"], passage: 12, persona: [0], answer: "no", must_contain: ["free"]}
+  - {kind: followup, profile: c, say: ["Why is my hub flashing blue?", "It is installing an update.", "How long will that take?"], passage: 3, persona: [], must_contain: ["10 minutes"]}
+  - {kind: followup, profile: d, say: ["The orange light is still flashing an hour after I restarted.", "In that case, please report a fault.", "How do I do that?"], passage: 10, persona: [], must_contain: ["FAULT", "60555"]}
+  - {kind: followup, profile: a, say: ["How do I fix weak Wi-Fi upstairs?", "You can add a Reach booster.", "Where should I put it?"], passage: 7, persona: [], must_contain: ["halfway"]}
+  - {kind: followup, profile: b, say: ["What does a steady white light mean?", "It means you are online.", "And a red one?"], passage: 2, persona: [], must_contain: ["overheated"]}
+  - {kind: followup, profile: d, say: ["Do I keep the hub if I switch provider?", "No, please send it back in the prepaid bag.", "What if I don't?"], passage: 13, persona: [], must_contain: ["£50"]}
+  - {kind: followup, profile: c, say: ["Are engineer visits free?", "Yes, unless the fault is in your own wiring.", "What days do they come?"], passage: 11, persona: [], must_contain: ["Monday to Saturday"]}
+  - {kind: topic_switch, profile: a, say: ["How do I restart the hub?", "Turn it off at the wall, wait 30 seconds and turn it back on.", "Done. Now where do I block adult websites?"], passage: 9, persona: [], must_contain: ["Family"]}
+  - {kind: topic_switch, profile: c, say: ["What does the red light mean?", "The hub has overheated.", "Thanks. Which network should my doorbell be on?"], passage: 8, persona: [2], must_contain: ["2.4 GHz"]}
+  - {kind: topic_switch, profile: d, say: ["Where is the default password?", "It is printed on the card under the hub.", "And how long do I get to return the hub when I leave?"], passage: 13, persona: [], must_contain: ["21 days"]}
+  - {kind: topic_switch, profile: b, say: ["Do engineers work on Saturdays?", "Yes, they visit Monday to Saturday.", "What hours?", "Between 08:00 and 18:00.", "What colour should the light be when everything is working?"], passage: 0, persona: [], must_contain: ["white"]}
+  - {kind: answer_no, profile: d, say: ["Will I lose my settings if I turn the hub off and on again?"], passage: 4, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: a, say: ["Can I disable the automatic updates?"], passage: 3, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: d, say: ["Does the landline still work if the electricity goes off?"], passage: 12, persona: [], answer: "no", must_contain: ["not", "power cut"]}
+  - {kind: answer_no, profile: c, say: ["Is it all right to shut the router away in a cupboard?"], passage: 2, persona: [], answer: "no", must_contain: ["cupboard"]}
+  - {kind: answer_no, profile: a, say: ["Do the parental controls cover my kids' phones when they're on mobile data?"], passage: 9, persona: [2], answer: "no", must_contain: ["not", "mobile data"]}
+  - {kind: answer_no, profile: a, say: ["Can my 15-year-old let the engineer in while I'm out?"], passage: 11, persona: [], answer: "no", must_contain: ["over 18"]}
+  - {kind: answer_yes, profile: d, say: ["Am I allowed to use a router I bought myself?"], passage: 13, persona: [], answer: "yes", must_contain: ["own router"]}
+  - {kind: answer_yes, profile: a, say: ["Hi, can I make my son's tablet go offline at night?"], passage: 9, persona: [2], answer: "yes", must_contain: ["bedtime"]}
+  - {kind: answer_yes, profile: b, say: ["Does a factory reset get rid of the password I set?"], passage: 5, persona: [], answer: "yes", must_contain: ["erases"]}
+  - {kind: two_passages, profile: c, say: ["How do I restart the hub, and how do I factory reset it if that fails?"], passage: 4, persona: [], must_contain: ["30 seconds", "15 seconds"]}
+  - {kind: two_passages, profile: d, say: ["How do I report a fault, and what will I pay if it turns out to be my wiring?"], passage: 10, persona: [], must_contain: ["60555", "£65"]}
+  - {kind: unanswerable, profile: b, say: ["How do I change the date of my direct debit?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["I'm moving house next month. Can I take my broadband with me?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Can I get a static IP address?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Do you offer any TV packages?"], passage: null, persona: []}
+  - {kind: unanswerable, say: ["How long is the minimum contract?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How do I listen to my voicemail?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["The hub is showing a flashing green light. What does that mean?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What download speed should I get on the Max plan?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["How do I set up a guest Wi-Fi network?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How many devices can be on the hub's Wi-Fi at once?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Can I get a backup battery?", "Yes, it is free for customers who have a care alarm.", "How many hours does it last?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["When do engineers visit?", "Monday to Saturday, between 08:00 and 18:00.", "Will they ring me before they arrive?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: b, say: ["Good evening."], passage: null, persona: []}
+  - {kind: smalltalk, profile: a, say: ["My hub is flashing orange.", "Push the broadband cable firmly in at both ends, then restart the hub.", "That did it, thank you so much!"], passage: null, persona: []}
+  - {kind: handoff, profile: d, say: ["Live agent please"], passage: null, persona: []}
+  - {kind: handoff, profile: c, say: ["My hub is flashing orange.", "Push the broadband cable firmly in at both ends, then restart the hub.", "I've tried all that. I want to speak to a human."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["Should I be using the grey cable or the yellow one?"], passage: 0, persona: []}
+  - {kind: missing_fact, profile: b, say: ["Are boosters included in my plan?"], passage: 7, persona: []}

@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Full-time staff at Quillon Marsh get 26 days of annual leave plus public holidays. This rises to 30 days after five years of service. Part-time staff get the same allowance pro rata."
+  - "Request annual leave in the StaffDesk portal at least two weeks ahead. Your line manager approves it. A break of more than 15 working days also needs a director's approval."
+  - "The leave year runs from 1 April to 31 March. You may carry over up to 4 unused days, which expire on 30 June. Unused leave cannot be exchanged for pay."
+  - "If you are ill, phone your line manager before 09:30; a text or email is not enough. A doctor's note is needed for absences longer than seven days."
+  - "Staff who have passed probation receive full pay for up to 12 weeks of sickness a year. During probation only statutory sick pay is paid."
+  - "Maternity and adoption leave are paid in full for 20 weeks. Fathers and other partners get 6 weeks on full pay. Tell the People team at least three months before the due date."
+  - "You may take up to 5 paid days of compassionate leave when a close relative dies. Everyone also has 2 paid volunteering days a year."
+  - "Submit expenses in the Claimwell app within 60 days, with a photo of each receipt. If you have no company phone, use the paper form from Finance instead. Approved claims are paid on the 25th of the month."
+  - "Book rail tickets through the travel desk, in standard class only. Business mileage is paid at 42p a mile by car and 18p a mile by bicycle. Your normal commute and parking fines cannot be claimed."
+  - "On business trips, hotels are covered up to £160 a night in London and £105 elsewhere. The limit for an evening meal is £28. Alcohol is never reimbursed."
+  - "Office staff may work from home up to three days a week, but everyone comes in on Wednesdays. Warehouse staff cannot work remotely. Core hours are 10:00 to 15:30 wherever you work."
+  - "You may work from abroad for up to 20 days a year with written approval from the People team. This is not open to staff on a sponsored visa."
+  - "Home workers can claim a one-off £250 for a desk and chair. IT lends monitors and headsets on request. Home broadband and heating are not reimbursed."
+  - "Each employee has a training budget of £700 a year for courses, books and conferences. Managers have £1,200."
+profiles:
+  a: ["I have worked here full-time for eight years.", "I manage a team of six.", "I don't have a company phone.", "I work in the office.", "I don't drink alcohol."]
+  b: ["I haven't passed my probation yet.", "I am on a sponsored visa.", "I don't manage anyone.", "I work in the office.", "I volunteer at a food bank."]
+  c: ["I work in the warehouse.", "I am going to be a father in the autumn.", "I drive to work.", "I don't like flying."]
+  d: ["I don't drive.", "I go everywhere by bike.", "I have a company phone.", "My parents live in Portugal."]
+turns:
+  - {kind: direct, profile: c, say: ["How do I book time off?"], passage: 1, persona: [], must_contain: ["StaffDesk"]}
+  - {kind: direct, profile: d, say: ["Morning, I've woken up with a fever and can't come in."], passage: 3, persona: [], must_contain: ["line manager", "09:30"]}
+  - {kind: direct, profile: a, say: ["When does the holiday year start and end?"], passage: 2, persona: [], must_contain: ["1 April", "31 March"]}
+  - {kind: direct, profile: b, say: ["My mother has died and I need some time away."], passage: 6, persona: [], must_contain: ["5", "compassionate leave"]}
+  - {kind: direct, profile: b, say: ["Who do I go to for train tickets for a client visit?"], passage: 8, persona: [], must_contain: ["travel desk"]}
+  - {kind: direct, profile: a, say: ["What hours do I have to be available when I'm at home?"], passage: 10, persona: [], must_contain: ["10:00", "15:30"]}
+  - {kind: number, profile: d, say: ["How many days can I roll into next year?"], passage: 2, persona: [], must_contain: ["4"]}
+  - {kind: number, profile: a, say: ["How much can I spend on dinner when I'm away for work?"], passage: 9, persona: [], must_contain: ["£28"]}
+  - {kind: number, profile: b, say: ["What's the allowance for home office furniture?"], passage: 12, persona: [], must_contain: ["£250"]}
+  - {kind: number, profile: c, say: ["How long do I have to put in an expense claim?"], passage: 7, persona: [], must_contain: ["60 days"]}
+  - {kind: no_persona, say: ["How long is maternity leave on full pay?"], passage: 5, persona: [], must_contain: ["20 weeks"]}
+  - {kind: no_persona, say: ["At what point do I need a sick note?"], passage: 3, persona: [], must_contain: ["seven days"]}
+  - {kind: persona_dependent, profile: a, say: ["How much holiday do I get?"], passage: 0, persona: [0], must_contain: ["30 days"]}
+  - {kind: persona_dependent, profile: c, say: ["Can I work from home on Fridays?"], passage: 10, persona: [0], answer: "no", must_contain: ["cannot"]}
+  - {kind: persona_dependent, profile: c, say: ["How long can I take off when the baby arrives?"], passage: 5, persona: [1], must_contain: ["6 weeks"]}
+  - {kind: persona_dependent, profile: b, say: ["Could I work from Italy for a week?"], passage: 11, persona: [1], answer: "no", must_contain: ["not", "sponsored visa"]}
+  - {kind: persona_dependent, profile: a, say: ["How much can I spend on courses this year?"], passage: 13, persona: [1], must_contain: ["£1,200"]}
+  - {kind: negated_persona, profile: a, say: ["How do I send in my expenses?"], passage: 7, persona: [2], must_contain: ["paper form"]}
+  - {kind: negated_persona, profile: b, say: ["What would I be paid if I were off ill?"], passage: 4, persona: [0], must_contain: ["statutory sick pay"]}
+  - {kind: negated_persona, profile: b, say: ["What's my training budget?"], passage: 13, persona: [2], must_contain: ["£700"]}
+  - {kind: negated_persona, profile: d, say: ["What mileage rate would I get for visiting a client?"], passage: 8, persona: [0, 1], must_contain: ["18p"]}
+  - {kind: followup, profile: a, say: ["Can I carry leave over?", "Yes, up to 4 unused days.", "When do I have to use them by?"], passage: 2, persona: [], must_contain: ["30 June"]}
+  - {kind: followup, profile: d, say: ["What's the hotel limit in London?", "Hotels are covered up to £160 a night in London.", "And in Manchester?"], passage: 9, persona: [], must_contain: ["£105"]}
+  - {kind: followup, profile: d, say: ["Am I allowed to work from another country?", "Yes, with written approval from the People team, unless you are on a sponsored visa.", "For how long?"], passage: 11, persona: [], must_contain: ["20 days"]}
+  - {kind: followup, profile: d, say: ["Where do expense claims go?", "Submit them in the Claimwell app, with a photo of each receipt.", "When are they paid?"], passage: 7, persona: [], must_contain: ["25th"]}
+  - {kind: followup, profile: c, say: ["Where do I request annual leave?", "In the StaffDesk portal.", "How far ahead?"], passage: 1, persona: [], must_contain: ["two weeks"]}
+  - {kind: followup, profile: b, say: ["Do we get time off for volunteering?", "Yes, everyone has paid volunteering days.", "How many?"], passage: 6, persona: [4], must_contain: ["2"]}
+  - {kind: topic_switch, profile: b, say: ["Who signs off my holiday?", "Your line manager approves it.", "And where can I get a second screen for home?"], passage: 12, persona: [], must_contain: ["IT", "monitors"]}
+  - {kind: topic_switch, profile: c, say: ["When do I need a doctor's note?", "For absences longer than seven days.", "OK. What's the rate per mile if I use my car for a work trip?"], passage: 8, persona: [2], must_contain: ["42p"]}
+  - {kind: topic_switch, profile: a, say: ["What's the limit for an evening meal?", "The limit is £28.", "Which day does everyone have to be in the office?"], passage: 10, persona: [], must_contain: ["Wednesday"]}
+  - {kind: topic_switch, profile: c, say: ["When does the leave year end?", "On 31 March.", "Can I carry days over?", "Yes, up to 4 unused days.", "Also, when should I tell you we're expecting a baby?"], passage: 5, persona: [1], must_contain: ["three months"]}
+  - {kind: answer_no, profile: a, say: ["Can I cash in the holiday I haven't taken?"], passage: 2, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: c, say: ["Is it OK to just text my boss when I'm sick?"], passage: 3, persona: [], answer: "no", must_contain: ["phone"]}
+  - {kind: answer_no, profile: d, say: ["Can I expense a glass of wine with dinner?"], passage: 9, persona: [], answer: "no", must_contain: ["never"]}
+  - {kind: answer_no, profile: b, say: ["Does the company pay for my internet at home?"], passage: 12, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: a, say: ["May I go first class on the train?"], passage: 8, persona: [], answer: "no", must_contain: ["standard class"]}
+  - {kind: answer_no, profile: c, say: ["I was fined for parking outside a supplier's. Can I claim it back?"], passage: 8, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_yes, profile: d, say: ["Can I buy books with the training money?"], passage: 13, persona: [], answer: "yes", must_contain: ["books"]}
+  - {kind: answer_yes, profile: c, say: ["Are public holidays on top of the annual allowance?"], passage: 0, persona: [], answer: "yes", must_contain: ["public holidays"]}
+  - {kind: answer_yes, profile: a, say: ["Hi, do people who adopt get paid leave too?"], passage: 5, persona: [], answer: "yes", must_contain: ["20 weeks"]}
+  - {kind: two_passages, profile: d, say: ["What can I spend on a London hotel, and how long have I got to claim it back?"], passage: 9, persona: [], must_contain: ["£160", "60 days"]}
+  - {kind: two_passages, say: ["How much annual leave does a new full-timer get, and where do they request it?"], passage: 0, persona: [], must_contain: ["26 days", "StaffDesk"]}
+  - {kind: unanswerable, profile: a, say: ["How much does the company put into my pension?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["What's my notice period if I resign?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Is there a dress code?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["What's the overtime rate at weekends?"], passage: null, persona: []}
+  - {kind: unanswerable, say: ["I've lost my door pass."], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Do we get private health insurance?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How long does probation last?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What's the limit for lunch on a business trip?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Do I get paid leave for jury service?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How do I reset my StaffDesk password?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Can I borrow a monitor?", "Yes, IT lends monitors and headsets on request.", "What size are they?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How do I book a train?", "Rail tickets are booked through the travel desk.", "What's their phone number?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: d, say: ["Hello, hope you're well."], passage: null, persona: []}
+  - {kind: smalltalk, profile: c, say: ["When are expenses paid?", "On the 25th of the month.", "Cheers, much appreciated."], passage: null, persona: []}
+  - {kind: handoff, profile: b, say: ["I need to discuss this with someone in HR, not a bot."], passage: null, persona: []}
+  - {kind: handoff, profile: a, say: ["Can I be paid for unused leave?", "No, unused leave cannot be exchanged for pay.", "Please put me through to the People team."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["How many days of annual leave am I entitled to?"], passage: 0, persona: []}
+  - {kind: missing_fact, profile: c, say: ["Would I get my full salary while off sick?"], passage: 4, persona: []}
