@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Plans and prices: Quillomere Notes has a Free plan, a Plus plan at $4.99 a month and a Family plan at $11.99 a month for up to 5 people. Verified students get Plus for $2.49 a month."
+  - "Free trial: New accounts can try Plus for 14 days without entering a payment card. When the trial ends, the account returns to the Free plan and keeps all its notes."
+  - "Storage: Free accounts have 2 GB of storage, Plus accounts 50 GB and Family accounts 200 GB. A single attachment can be up to 250 MB on any plan."
+  - "Cancelling: If you subscribed on our website, cancel under Account > Billing. If you subscribed through your phone's app store, cancel in the store's Subscriptions page. Paid features stay on until the end of the billing period."
+  - "Refunds: Yearly subscriptions are refunded in full if you ask within 30 days of payment. Monthly subscriptions are not refunded. Refunds reach your card in 5 to 7 business days."
+  - "Resetting your password: Tap Forgot Password on the sign-in screen and we will email you a link that is valid for 20 minutes. If you can no longer open that mailbox, enter your recovery key instead. Support staff cannot see or tell you your password."
+  - "Two-step verification: Turn it on under Settings > Security. Codes come by text message or, for people without a mobile number, from an authenticator app. After 5 wrong codes, sign-in is locked for 1 hour."
+  - "How sync works: Notes sync every 2 minutes while the app is open. By default, sync runs only on Wi-Fi; to sync without Wi-Fi, turn on Use Mobile Data in Settings. Edits made offline are uploaded when you reconnect."
+  - "Sync problems: If a note is missing on one device, check that both are signed in to the same account, then tap Sync Now. When a note is edited on two devices at once, both versions are kept and the older one goes to the Conflicts folder."
+  - "Device limits: You can be signed in on 2 devices with Free, 6 with Plus and 15 with Family. To sign out a device you no longer have, remove it under Settings > Devices."
+  - "Supported devices: The app runs on phones and tablets with at least 3 GB of memory. There is no smartwatch app. On a computer, use the web version in any current browser."
+  - "Deleted notes: Deleted notes stay in the Trash for 7 days on Free and 90 days on paid plans. To bring one back, open the Trash and tap Restore. Notes cannot be recovered once the Trash has been emptied."
+  - "Exporting: Choose Export from a notebook's menu to save it as plain text on any plan. Export to PDF needs a paid plan. Voice recordings are not included in exports."
+  - "Deleting your account: Go to Settings > Privacy and tap Delete Account. Your data is erased after 28 days, and signing in before then stops the deletion. Deleting the account does not cancel an app store subscription."
+profiles:
+  a: ["I am on the Free plan.", "I am a university student.", "I don't have Wi-Fi at home.", "I record my lectures."]
+  b: ["I am on the Plus plan.", "I subscribed on the website.", "I pay monthly.", "I don't have a mobile number.", "I use a tablet."]
+  c: ["I am on the Family plan.", "I didn't subscribe on the website.", "I have three children.", "I can't get into my email any more."]
+  d: ["I am a journalist.", "I wear a smartwatch.", "I fly a lot for work.", "I don't like sharing my card details."]
+turns:
+  - {kind: direct, profile: a, say: ["Hi, I deleted a note by accident this morning. How do I get it back?"], passage: 11, persona: [], must_contain: ["Restore"]}
+  - {kind: direct, profile: b, say: ["Something I wrote on my tablet isn't showing up on my other device."], passage: 8, persona: [], must_contain: ["Sync Now"]}
+  - {kind: direct, profile: c, say: ["I sold my old phone. How do I log it out?"], passage: 9, persona: [], must_contain: ["Settings > Devices"]}
+  - {kind: direct, profile: d, say: ["I can't remember my password."], passage: 5, persona: [], must_contain: ["Forgot Password"]}
+  - {kind: direct, profile: d, say: ["Where do I switch on 2FA?"], passage: 6, persona: [], must_contain: ["Settings > Security"]}
+  - {kind: direct, profile: a, say: ["How do I close my account for good?"], passage: 13, persona: [], must_contain: ["Delete Account"]}
+  - {kind: number, profile: b, say: ["What's the biggest file I can attach to a note?"], passage: 2, persona: [], must_contain: ["250 MB"]}
+  - {kind: number, profile: d, say: ["How much does the Family plan cost?"], passage: 0, persona: [], must_contain: ["$11.99"]}
+  - {kind: number, profile: c, say: ["How often does the app sync?"], passage: 7, persona: [], must_contain: ["2 minutes"]}
+  - {kind: number, profile: a, say: ["I got the verification code wrong too many times. How long am I locked out?"], passage: 6, persona: [], must_contain: ["1 hour"]}
+  - {kind: no_persona, say: ["How long can I try Plus before paying?"], passage: 1, persona: [], must_contain: ["14 days"]}
+  - {kind: no_persona, say: ["how do i open my notes on a laptop"], passage: 10, persona: [], must_contain: ["web version"]}
+  - {kind: persona_dependent, profile: a, say: ["What would Plus cost me?"], passage: 0, persona: [1], must_contain: ["$2.49"]}
+  - {kind: persona_dependent, profile: b, say: ["How much space do I get?"], passage: 2, persona: [0], must_contain: ["50 GB"]}
+  - {kind: persona_dependent, profile: c, say: ["How many devices can we be logged in on?"], passage: 9, persona: [0], must_contain: ["15"]}
+  - {kind: persona_dependent, profile: b, say: ["Can I get my last payment back?"], passage: 4, persona: [2], answer: "no", must_contain: ["not refunded"]}
+  - {kind: persona_dependent, profile: a, say: ["How long do I have to rescue a note I've deleted?"], passage: 11, persona: [0], must_contain: ["7 days"]}
+  - {kind: negated_persona, profile: a, say: ["Why do my notes never sync when I'm at home?"], passage: 7, persona: [2], must_contain: ["Use Mobile Data"]}
+  - {kind: negated_persona, profile: b, say: ["How would I receive my two-step codes?"], passage: 6, persona: [3], must_contain: ["authenticator app"]}
+  - {kind: negated_persona, profile: c, say: ["Where do I go to stop my subscription?"], passage: 3, persona: [1], must_contain: ["Subscriptions"]}
+  - {kind: negated_persona, profile: c, say: ["How can I reset my password?"], passage: 5, persona: [3], must_contain: ["recovery key"]}
+  - {kind: followup, profile: d, say: ["How do I reset my password?", "Tap Forgot Password and we will email you a link.", "How long is it good for?"], passage: 5, persona: [], must_contain: ["20 minutes"]}
+  - {kind: followup, profile: a, say: ["How much storage comes with Plus?", "Plus accounts have 50 GB.", "And Family?"], passage: 2, persona: [], must_contain: ["200 GB"]}
+  - {kind: followup, profile: c, say: ["Do you refund yearly subscriptions?", "Yes, in full if you ask within 30 days of payment.", "How soon would I see the money?"], passage: 4, persona: [], must_contain: ["5 to 7 business days"]}
+  - {kind: followup, profile: d, say: ["Is there a trial?", "Yes, new accounts can try Plus for 14 days.", "What happens after that?"], passage: 1, persona: [], must_contain: ["Free plan"]}
+  - {kind: followup, profile: b, say: ["What if I edit a note on two devices at once?", "Both versions are kept.", "Where do I find the older one?"], passage: 8, persona: [], must_contain: ["Conflicts"]}
+  - {kind: followup, profile: b, say: ["How much is the Family plan?", "It is $11.99 a month.", "How many people does that cover?"], passage: 0, persona: [], must_contain: ["5 people"]}
+  - {kind: topic_switch, profile: b, say: ["How often do notes sync?", "Every 2 minutes while the app is open.", "OK, and how do I cancel my plan?"], passage: 3, persona: [1], must_contain: ["Account > Billing"]}
+  - {kind: topic_switch, profile: d, say: ["What does Plus cost?", "It is $4.99 a month.", "How do I save a notebook as a text file?"], passage: 12, persona: [], must_contain: ["Export"]}
+  - {kind: topic_switch, profile: c, say: ["How do I restore a deleted note?", "Open the Trash and tap Restore.", "Another thing: how much RAM does a tablet need to run the app?"], passage: 10, persona: [], must_contain: ["3 GB"]}
+  - {kind: topic_switch, profile: a, say: ["How large can an attachment be?", "Up to 250 MB.", "If I delete my account, when is my data actually wiped?"], passage: 13, persona: [], must_contain: ["28 days"]}
+  - {kind: answer_no, profile: d, say: ["Can I install the app on my watch?"], passage: 10, persona: [1], answer: "no", must_contain: ["no smartwatch app"]}
+  - {kind: answer_no, profile: b, say: ["I emptied the Trash. Is there any way to get those notes back?"], passage: 11, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: a, say: ["Can I save my notebook as a PDF?"], passage: 12, persona: [0], answer: "no", must_contain: ["paid plan"]}
+  - {kind: answer_no, profile: d, say: ["Do I have to give you a credit card to start the trial?"], passage: 1, persona: [3], answer: "no", must_contain: ["without"]}
+  - {kind: answer_no, profile: c, say: ["Will deleting my account stop the app store from billing me?"], passage: 13, persona: [], answer: "no", must_contain: ["not cancel"]}
+  - {kind: answer_no, profile: b, say: ["Does an export include my audio recordings?"], passage: 12, persona: [], answer: "no", must_contain: ["not included"]}
+  - {kind: answer_yes, profile: d, say: ["Can I edit notes when I have no internet connection?"], passage: 7, persona: [], answer: "yes", must_contain: ["offline"]}
+  - {kind: answer_yes, profile: b, say: ["If I cancel today, do I keep Plus for the time I've already paid for?"], passage: 3, persona: [], answer: "yes", must_contain: ["end of the billing period"]}
+  - {kind: answer_yes, profile: a, say: ["Do you do a student discount?"], passage: 0, persona: [1], answer: "yes", must_contain: ["$2.49"]}
+  - {kind: two_passages, profile: d, say: ["What's the price of Plus and how much storage comes with it?"], passage: 0, persona: [], must_contain: ["$4.99", "50 GB"]}
+  - {kind: two_passages, profile: d, say: ["I bought a yearly plan on your website. Where do I cancel, and how long do I have to ask for my money back?"], passage: 3, persona: [], must_contain: ["Account > Billing", "30 days"]}
+  - {kind: unanswerable, profile: a, say: ["Is there a dark mode?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How do I change the app's language to Spanish?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Are my notes end-to-end encrypted?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["My reminders have stopped going off."], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Can it turn my handwriting into typed text?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Hello, I need a tax invoice for my employer."], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How much is a yearly Plus subscription?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How many characters does my password need to have?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How do I invite someone to my Family plan?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What's the time limit on a voice recording?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Can I reset my password without my email?", "Yes, enter your recovery key instead.", "Where do I find that?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Is Plus cheaper for students?", "Verified students get Plus for $2.49 a month.", "What proof do you need for that?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: d, say: ["Hi, good evening"], passage: null, persona: []}
+  - {kind: smalltalk, profile: a, say: ["How do I get a deleted note back?", "Open the Trash and tap Restore.", "That worked, thank you so much!"], passage: null, persona: []}
+  - {kind: handoff, profile: c, say: ["live agent please"], passage: null, persona: []}
+  - {kind: handoff, profile: b, say: ["Are monthly plans refunded?", "Monthly subscriptions are not refunded.", "I'd like to take this up with someone on your support team."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["How many devices am I allowed?"], passage: 9, persona: []}
+  - {kind: missing_fact, say: ["What's the storage limit on my account?"], passage: 2, persona: []}

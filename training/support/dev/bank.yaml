@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Tollenby Bank has three current accounts. The Everyday account has no monthly fee, the Plus account costs £7 a month and the Premier account costs £18 a month. You must be 18 or over and live in the UK to open one."
+  - "If your card is lost or stolen, freeze it straight away in the app under Card Controls. A replacement arrives within 5 working days and is free. Courier delivery on the next working day costs £12."
+  - "You can see your PIN in the app under Card Details. Customers without the app can ask for a reminder by post. Three wrong attempts lock the card, which you can unlock at any Tollenby cash machine. We never give out PINs over the phone."
+  - "The daily cash machine limit is £300 on Everyday, £500 on Plus and £800 on Premier. Larger sums can be withdrawn at a branch counter with photo ID."
+  - "Card payments in a foreign currency carry a 2.75% fee on Everyday and a 1% fee on Plus, and are free on Premier. You do not need to tell us before you travel."
+  - "Transfers to other UK banks are free and usually arrive within 2 hours. You can send up to £25,000 a day. A transfer cannot be cancelled once it has been sent."
+  - "International transfers cost £9 in online banking or £22 in a branch. They take 3 to 4 working days. You will need the recipient's IBAN and BIC."
+  - "Arranged overdrafts of up to £2,000 are available on all current accounts, subject to a credit check. Interest is charged at 29.9% a year. Full-time students pay no interest on the first £1,200."
+  - "The Easy Saver pays 3.1% a year and allows withdrawals at any time. It can be opened with as little as £1."
+  - "The Fixed Saver pays 4.4% a year for a term of 24 months and needs a minimum deposit of £1,500. Money cannot be taken out before the term ends."
+  - "Cheques of up to £750 can be paid in by photographing them with the smartphone app. Cheques of any amount can be paid in at a branch counter. They clear in 2 working days. We do not accept cheques in foreign currencies."
+  - "Branches are open Monday to Friday from 09:30 to 16:30 and on Saturday from 09:30 to 12:30. They are closed on Sundays and public holidays."
+  - "If you do not recognise a card payment, select it in the app and tap Dispute within 120 days. We give you a decision within 15 working days."
+  - "To open an account, show a passport or driving licence and a recent utility bill. Applicants with neither photo document can bring a birth certificate to a branch instead. Joint accounts can have no more than two holders."
+profiles:
+  a: ["I have the Everyday account.", "I am a full-time student.", "I don't have a passport or a driving licence.", "I share a flat with two friends."]
+  b: ["I am a Premier customer.", "I travel to Spain often.", "I am saving for a house.", "I don't have any debts."]
+  c: ["I have the Plus account.", "I don't own a smartphone.", "I am retired.", "My daughter lives in Portugal.", "I don't use the app."]
+  d: ["I work as a plumber.", "I am not a student.", "I am married.", "I don't want to lock my money away."]
+turns:
+  - {kind: direct, profile: b, say: ["I think I left my card on the train. What should I do?"], passage: 1, persona: [], must_contain: ["Card Controls"]}
+  - {kind: direct, profile: a, say: ["Hi, there's a charge on my statement from a shop I've never heard of."], passage: 12, persona: [], must_contain: ["Dispute"]}
+  - {kind: direct, profile: d, say: ["What details do I need from someone overseas to send them money?"], passage: 6, persona: [], must_contain: ["IBAN", "BIC"]}
+  - {kind: direct, profile: c, say: ["When can I pop into a branch at the weekend?"], passage: 11, persona: [], must_contain: ["09:30", "12:30"]}
+  - {kind: direct, profile: a, say: ["I typed the wrong PIN too many times and now my card is blocked."], passage: 2, persona: [], must_contain: ["cash machine"]}
+  - {kind: direct, profile: d, say: ["What kinds of current account do you offer?"], passage: 0, persona: [], must_contain: ["Everyday", "Plus", "Premier"]}
+  - {kind: number, profile: b, say: ["What's the most I can move to another UK bank in one day?"], passage: 5, persona: [], must_contain: ["£25,000"]}
+  - {kind: number, profile: c, say: ["What rate do you pay on the Fixed Saver?"], passage: 9, persona: [], must_contain: ["4.4%"]}
+  - {kind: number, profile: a, say: ["How much is it to get a new card sent by courier?"], passage: 1, persona: [], must_contain: ["£12"]}
+  - {kind: number, profile: d, say: ["How long before the money from a cheque is available?"], passage: 10, persona: [], must_contain: ["2 working days"]}
+  - {kind: no_persona, say: ["How big an overdraft can you give?"], passage: 7, persona: [], must_contain: ["£2,000"]}
+  - {kind: no_persona, say: ["what do i need to put in to start an easy saver"], passage: 8, persona: [], must_contain: ["£1"]}
+  - {kind: persona_dependent, profile: a, say: ["How much can I take out of an ATM in a day?"], passage: 3, persona: [0], must_contain: ["£300"]}
+  - {kind: persona_dependent, profile: b, say: ["What am I paying each month for my account?"], passage: 0, persona: [0], must_contain: ["£18"]}
+  - {kind: persona_dependent, profile: c, say: ["What will I be charged for paying by card in euros?"], passage: 4, persona: [0], must_contain: ["1%"]}
+  - {kind: persona_dependent, profile: a, say: ["What would it cost me to go £600 into an arranged overdraft?"], passage: 7, persona: [1], must_contain: ["no interest"]}
+  - {kind: persona_dependent, profile: c, say: ["How long will money take to reach my daughter's local bank account?"], passage: 6, persona: [3], must_contain: ["3 to 4 working days"]}
+  - {kind: negated_persona, profile: c, say: ["How do I pay in a cheque for £100?"], passage: 10, persona: [1, 4], must_contain: ["branch"]}
+  - {kind: negated_persona, profile: c, say: ["I've forgotten my PIN."], passage: 2, persona: [1, 4], must_contain: ["post"]}
+  - {kind: negated_persona, profile: d, say: ["Which savings account would suit me?"], passage: 8, persona: [3], must_contain: ["Easy Saver"]}
+  - {kind: negated_persona, profile: a, say: ["What can I use as ID to open another account?"], passage: 13, persona: [2], must_contain: ["birth certificate"]}
+  - {kind: followup, profile: b, say: ["Do you have a fixed-rate savings account?", "Yes, the Fixed Saver pays 4.4% a year.", "What's the least I can put in it?"], passage: 9, persona: [], must_contain: ["£1,500"]}
+  - {kind: followup, profile: d, say: ["How much is an international transfer online?", "It costs £9 in online banking.", "And in person?"], passage: 6, persona: [], must_contain: ["£22"]}
+  - {kind: followup, profile: a, say: ["My card was stolen.", "Freeze it in the app under Card Controls. A replacement is free.", "How long will that take to come?"], passage: 1, persona: [], must_contain: ["5 working days"]}
+  - {kind: followup, profile: b, say: ["How do I challenge a card payment?", "Select it in the app and tap Dispute.", "When will I hear back?"], passage: 12, persona: [], must_contain: ["15 working days"]}
+  - {kind: followup, profile: d, say: ["What's the cash machine limit on Plus?", "It is £500 a day.", "What about Premier?"], passage: 3, persona: [], must_contain: ["£800"]}
+  - {kind: followup, profile: c, say: ["Is there a charge for transfers to other UK banks?", "No, they are free.", "How fast are they?"], passage: 5, persona: [], must_contain: ["2 hours"]}
+  - {kind: topic_switch, profile: b, say: ["What does the Easy Saver pay?", "It pays 3.1% a year.", "Thanks. Where do I look up my PIN?"], passage: 2, persona: [], must_contain: ["Card Details"]}
+  - {kind: topic_switch, profile: c, say: ["How long do cheques take to clear?", "They clear in 2 working days.", "And what time do branches shut on Fridays?"], passage: 11, persona: [], must_contain: ["16:30"]}
+  - {kind: topic_switch, profile: a, say: ["Is a replacement card free?", "Yes, and it arrives within 5 working days.", "How much interest does the Easy Saver earn?"], passage: 8, persona: [], must_contain: ["3.1%"]}
+  - {kind: topic_switch, profile: d, say: ["When are you open on Saturday?", "From 09:30 to 12:30.", "Also, what's the monthly charge for Plus?"], passage: 0, persona: [], must_contain: ["£7"]}
+  - {kind: answer_no, profile: b, say: ["I just sent a transfer to the wrong UK account. Can I cancel it?"], passage: 5, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: c, say: ["Can I pay in a cheque that's in US dollars?"], passage: 10, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: d, say: ["Are your branches open on Sunday?"], passage: 11, persona: [], answer: "no", must_contain: ["closed"]}
+  - {kind: answer_no, profile: b, say: ["Can I dip into the Fixed Saver after six months?"], passage: 9, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: a, say: ["Can my flatmates and I all be on one joint account?"], passage: 13, persona: [3], answer: "no", must_contain: ["two"]}
+  - {kind: answer_no, profile: d, say: ["My nephew is 16. Can he open a current account?"], passage: 0, persona: [], answer: "no", must_contain: ["18"]}
+  - {kind: answer_yes, profile: c, say: ["Can I get at my money in the Easy Saver whenever I like?"], passage: 8, persona: [], answer: "yes", must_contain: ["any time"]}
+  - {kind: answer_yes, profile: b, say: ["Will you run a credit check if I ask for an overdraft?"], passage: 7, persona: [], answer: "yes", must_contain: ["credit check"]}
+  - {kind: answer_yes, profile: d, say: ["Is it possible to withdraw more cash than the machine allows?"], passage: 3, persona: [], answer: "yes", must_contain: ["branch"]}
+  - {kind: two_passages, profile: d, say: ["How much does Plus cost, and how much cash does it let me withdraw a day?"], passage: 0, persona: [], must_contain: ["£7", "£500"]}
+  - {kind: two_passages, profile: b, say: ["How do the rates on your two savings accounts compare?"], passage: 8, persona: [], must_contain: ["3.1%", "4.4%"]}
+  - {kind: unanswerable, profile: b, say: ["What are your mortgage rates?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How do I change my address?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Do you offer business loans?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Hello, I'd like to set up a power of attorney."], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Can I rent a safe deposit box?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Where can I download old statements?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["What's the limit for contactless card payments?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Does the Premier account come with travel insurance?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How do I order a new cheque book?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What's the maximum balance on the Easy Saver?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How long do international transfers take?", "They take 3 to 4 working days.", "What exchange rate do you use for them?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["How long is the Fixed Saver's term?", "It is 24 months.", "Does it renew automatically after that?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: a, say: ["Good morning!"], passage: null, persona: []}
+  - {kind: smalltalk, profile: c, say: ["Are UK transfers free?", "Yes, they are free.", "Lovely, thanks for your help."], passage: null, persona: []}
+  - {kind: handoff, profile: b, say: ["I want to speak to a real person."], passage: null, persona: []}
+  - {kind: handoff, profile: d, say: ["Can I stop a transfer I've sent?", "A transfer cannot be cancelled once it has been sent.", "That's no good. Put me through to an adviser."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["What's my daily limit at cash machines?"], passage: 3, persona: []}
+  - {kind: missing_fact, say: ["What fee will I pay when I use my card in shops abroad?"], passage: 4, persona: []}

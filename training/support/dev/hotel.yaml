@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Check-in at the Hotel Verrowmere starts at 15:00 and check-out is by 11:00. Late check-out until 14:00 costs €35 and is free for Gold members. Reception is staffed 24 hours a day and will store luggage at no charge."
+  - "A buffet breakfast is served in the Orangery from 06:30 to 10:00 on weekdays and from 07:30 to 11:00 at weekends. It costs €21 for adults and €9 for children under 12. Gluten-free bread is available on request."
+  - "The Net Loft on the ground floor serves only fish and shellfish, from 18:00 to 22:00. Reservations are required. It is closed on Mondays."
+  - "The Ember Room on the sixth floor serves wood-fired pizza, pasta and salads every day from 12:00 to 23:00. It does not take reservations."
+  - "The indoor pool is open from 07:00 to 21:00 and is free for guests. Children under 14 must be with an adult. Towels are provided at the poolside."
+  - "The spa has a sauna and a steam room and is for guests aged 16 and over. A day pass costs €28. Massages last 50 minutes and are booked by dialling 44 from your room."
+  - "Our underground garage on Cooper Lane costs €24 a night and has a height limit of 1.9 metres. Spaces cannot be reserved. Four bays have chargers for electric cars."
+  - "The airport is 25 minutes away by car along the coast road. Our shuttle leaves Terminal 2 every hour from 06:00 to 22:00 and costs €12 per person. Seats must be booked the day before."
+  - "Dogs of up to 15 kg are welcome in Garden rooms for €20 a night. They are not allowed in the restaurants or the pool area. We do not accept cats or other pets."
+  - "Flexible rate bookings can be cancelled free of charge until 48 hours before arrival; after that the first night is charged. Saver rate bookings are paid in advance and are non-refundable."
+  - "Garden rooms are on the ground floor, are step-free and have walk-in showers. Loft rooms have a sea view and a bathtub but are reached only by stairs. Cots are free, and an extra bed costs €30 a night."
+  - "Wi-Fi is free throughout the hotel. Join the network VerrowGuest and sign in with your surname and room number."
+  - "Laundry handed to reception before 09:00 is returned by 19:00 the same day. Shirts cost €6 and suits €17. There is no laundry service on Sundays."
+  - "Smoking and vaping are not permitted in rooms or on balconies, and a €200 cleaning charge applies if this rule is broken. Guests may smoke in the north courtyard."
+profiles:
+  a: ["I am a Gold member.", "I don't eat seafood.", "I booked the Flexible rate.", "I swim every morning."]
+  b: ["I have an eight-year-old son.", "I drive an electric car.", "I booked the Saver rate.", "I don't smoke."]
+  c: ["I can't climb stairs.", "I don't drive.", "I have a cat.", "I love oysters.", "I am not a Gold member."]
+  d: ["I have a labrador that weighs 32 kg.", "I drive a van that is 2.3 metres tall.", "I am travelling for work.", "I can't eat gluten."]
+turns:
+  - {kind: direct, profile: a, say: ["How do I get online in my room?"], passage: 11, persona: [], must_contain: ["VerrowGuest"]}
+  - {kind: direct, profile: b, say: ["Hello! What's the earliest we can get into our room?"], passage: 0, persona: [], must_contain: ["15:00"]}
+  - {kind: direct, profile: d, say: ["Where can I go for a cigarette?"], passage: 13, persona: [], must_contain: ["north courtyard"]}
+  - {kind: direct, profile: c, say: ["I'd like to arrange a massage."], passage: 5, persona: [], must_contain: ["44"]}
+  - {kind: direct, profile: a, say: ["Where do we go for breakfast?"], passage: 1, persona: [], must_contain: ["Orangery"]}
+  - {kind: direct, profile: d, say: ["I need a shirt washed by this evening. When do I have to drop it off?"], passage: 12, persona: [], must_contain: ["09:00"]}
+  - {kind: number, profile: a, say: ["What do you charge for overnight parking?"], passage: 6, persona: [], must_contain: ["€24"]}
+  - {kind: number, profile: b, say: ["How much is it to add another bed to the room?"], passage: 10, persona: [], must_contain: ["€30"]}
+  - {kind: number, profile: c, say: ["What does it cost to use the sauna for the day?"], passage: 5, persona: [], must_contain: ["€28"]}
+  - {kind: number, profile: d, say: ["How long is the drive to the airport?"], passage: 7, persona: [], must_contain: ["25 minutes"]}
+  - {kind: no_persona, say: ["How late can I go for a swim?"], passage: 4, persona: [], must_contain: ["21:00"]}
+  - {kind: no_persona, say: ["Which rooms look out on the sea?"], passage: 10, persona: [], must_contain: ["Loft"]}
+  - {kind: persona_dependent, profile: a, say: ["What would I pay to keep my room until 2 pm?"], passage: 0, persona: [0], must_contain: ["free"]}
+  - {kind: persona_dependent, profile: b, say: ["How much is breakfast for my son?"], passage: 1, persona: [0], must_contain: ["€9"]}
+  - {kind: persona_dependent, profile: b, say: ["Will I get my money back if I cancel?"], passage: 9, persona: [2], answer: "no", must_contain: ["non-refundable"]}
+  - {kind: persona_dependent, profile: d, say: ["Will my vehicle fit in your garage?"], passage: 6, persona: [1], answer: "no", must_contain: ["1.9 metres"]}
+  - {kind: persona_dependent, profile: a, say: ["How late can I call off my stay without paying anything?"], passage: 9, persona: [2], must_contain: ["48 hours"]}
+  - {kind: negated_persona, profile: a, say: ["Where should I have dinner?"], passage: 3, persona: [1], must_contain: ["Ember Room"]}
+  - {kind: negated_persona, profile: c, say: ["Which type of room should I book?"], passage: 10, persona: [0], must_contain: ["Garden"]}
+  - {kind: negated_persona, profile: c, say: ["How do I get to you once I've landed?"], passage: 7, persona: [1], must_contain: ["shuttle"]}
+  - {kind: negated_persona, profile: c, say: ["How much would a late check-out be for me?"], passage: 0, persona: [4], must_contain: ["€35"]}
+  - {kind: followup, profile: b, say: ["Do you run an airport shuttle?", "Yes, it leaves Terminal 2 every hour.", "How much is it?"], passage: 7, persona: [], must_contain: ["€12"]}
+  - {kind: followup, profile: d, say: ["When is breakfast during the week?", "From 06:30 to 10:00.", "And on Saturday?"], passage: 1, persona: [], must_contain: ["07:30", "11:00"]}
+  - {kind: followup, profile: c, say: ["Is there a fish restaurant?", "Yes, the Net Loft on the ground floor.", "What time does it open?"], passage: 2, persona: [], must_contain: ["18:00"]}
+  - {kind: followup, profile: a, say: ["What does it cost to have a shirt cleaned?", "Shirts cost €6.", "And a suit?"], passage: 12, persona: [], must_contain: ["€17"]}
+  - {kind: followup, profile: b, say: ["Do you do massages?", "Yes, dial 44 from your room to book.", "How long are they?"], passage: 5, persona: [], must_contain: ["50 minutes"]}
+  - {kind: followup, profile: a, say: ["Can I get pizza anywhere?", "Yes, the Ember Room serves wood-fired pizza.", "Great.", "Is there anything else I can help with?", "Which floor is it on?"], passage: 3, persona: [], must_contain: ["sixth"]}
+  - {kind: topic_switch, profile: b, say: ["When does the pool open?", "It opens at 07:00.", "And when do we have to be out of the room on our last day?"], passage: 0, persona: [], must_contain: ["11:00"]}
+  - {kind: topic_switch, profile: a, say: ["How much is the garage?", "It costs €24 a night.", "OK. What's the Wi-Fi called?"], passage: 11, persona: [], must_contain: ["VerrowGuest"]}
+  - {kind: topic_switch, profile: c, say: ["Do I need to book the Net Loft?", "Yes, reservations are required.", "Which terminal does the shuttle go from?"], passage: 7, persona: [], must_contain: ["Terminal 2"]}
+  - {kind: topic_switch, profile: a, say: ["Is the Wi-Fi free?", "Yes, throughout the hotel.", "My sister is bringing a small dog. What's the charge for that?"], passage: 8, persona: [], must_contain: ["€20"]}
+  - {kind: answer_no, profile: c, say: ["Can my cat stay with me?"], passage: 8, persona: [2], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: d, say: ["Is it OK to vape on my balcony?"], passage: 13, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: b, say: ["Can I book a parking spot ahead of time?"], passage: 6, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: c, say: ["Can we eat at the Net Loft on Monday night?"], passage: 2, persona: [], answer: "no", must_contain: ["closed"]}
+  - {kind: answer_no, profile: b, say: ["Can my son come into the sauna with me?"], passage: 5, persona: [0], answer: "no", must_contain: ["16"]}
+  - {kind: answer_no, profile: d, say: ["Can I bring my dog along?"], passage: 8, persona: [0], answer: "no", must_contain: ["15 kg"]}
+  - {kind: answer_yes, profile: a, say: ["Can I leave my bags with you after checking out?"], passage: 0, persona: [], answer: "yes", must_contain: ["luggage"]}
+  - {kind: answer_yes, profile: b, say: ["Can I plug my car in at the hotel?"], passage: 6, persona: [1], answer: "yes", must_contain: ["chargers"]}
+  - {kind: answer_yes, profile: d, say: ["I'm arriving at 2 am. Will anyone be at the front desk?"], passage: 0, persona: [], answer: "yes", must_contain: ["24 hours"]}
+  - {kind: two_passages, profile: a, say: ["What will one night's parking and one adult breakfast cost?"], passage: 6, persona: [], must_contain: ["€24", "€21"]}
+  - {kind: two_passages, profile: b, say: ["What time do your two restaurants stop serving in the evening?"], passage: 2, persona: [], must_contain: ["22:00", "23:00"]}
+  - {kind: unanswerable, profile: a, say: ["Is there a gym?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Can you arrange a babysitter?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["I need a meeting room for ten people on Thursday."], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Where's the nearest pharmacy?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Do you rent out bikes?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Which credit cards do you take?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How long is the pool in metres?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How much is a Garden room per night?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["How fast is the Wi-Fi?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Does the airport shuttle have child seats?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["When is the Net Loft open?", "From 18:00 to 22:00, except on Mondays.", "Does it have a dress code?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Who gets late check-out for free?", "It is free for Gold members.", "How do I become one?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: c, say: ["Hello, how are you today?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: b, say: ["Are cots free?", "Yes, cots are free.", "Perfect, see you on Friday. Bye!"], passage: null, persona: []}
+  - {kind: handoff, profile: a, say: ["Could I talk to the manager, please?"], passage: null, persona: []}
+  - {kind: handoff, profile: d, say: ["I'd rather chat with someone at reception than a bot."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["Is my booking refundable?"], passage: 9, persona: []}
+  - {kind: missing_fact, profile: a, say: ["Does my room have a bathtub?"], passage: 10, persona: []}

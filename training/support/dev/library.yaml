@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "During term, the Main Library at Ossenwick University is open every day from 08:00 to midnight. In vacations it is open on weekdays from 09:00 to 17:00 and is closed at weekends."
+  - "Undergraduates may borrow 12 books at a time for 3 weeks. Postgraduates may borrow 25 books for 8 weeks, and staff 40 books for 16 weeks. Reference books and printed journals cannot be taken out of the building."
+  - "Loans renew automatically unless another reader has requested the item. Overdue books are fined at 30p a day, and borrowing is blocked once you owe £15. When the library is shut, return books through the drop box on Fuller Street."
+  - "If we do not hold a book or article, order it with the Interlibrary Request form. Articles are emailed within 3 working days and books take about 2 weeks. Each request costs undergraduates £4 and is free for postgraduates and staff."
+  - "Group study rooms on Level 2 seat up to 8 people and are booked through the RoomFinder page. A booking lasts at most 3 hours and is cancelled if nobody arrives within 15 minutes."
+  - "Level 4 is a silent study area, where phone calls and conversation are not allowed. Level 1 is a social study area with sofas and background music. Drinks with lids are allowed on every level, but hot food is not."
+  - "Printing costs 5p a page in black and white and 22p in colour. Scanning is free. Top up your print credit online, as the printers do not take cash."
+  - "You can work on your own laptop at any desk by joining the OssenNet wireless network. Laptops can also be borrowed for 6 hours from the lockers on Level 1. Borrowed laptops must stay on campus."
+  - "To read e-books and online journals off campus, sign in to LibSearch with your university email address. No VPN is needed. Alumni do not have access to online resources."
+  - "Students who live on campus collect reserved books from the Holds Shelf within 5 days. Those who live elsewhere can have them sent by post to any UK address for free."
+  - "Lost student cards are replaced at the Student Hub in Marlin House for £10. Stolen cards are replaced free if you have a crime reference number. The Hub is open on weekdays from 09:30 to 16:00."
+  - "The Writing Centre offers 40-minute appointments on essay structure and referencing. Tutors do not proofread work. Students whose first language is not English can also join the Language Workshop on Wednesdays."
+  - "The Counselling Service offers every student up to 6 free sessions a year, in person or by video. Register with the Wellbeing form; you do not need a doctor's referral."
+  - "The Hardship Fund gives grants of up to £900 to full-time students and up to £450 to part-time students. Apply on the student portal with 3 months of bank statements. Grants do not have to be repaid and cannot be used for tuition fees."
+profiles:
+  a: ["I am a first-year undergraduate.", "I don't own a laptop.", "I live in halls on campus.", "I study full-time."]
+  b: ["I am a postgraduate in chemistry.", "I don't live on campus.", "I study part-time.", "I have two children."]
+  c: ["English is not my first language.", "I can't concentrate when there is noise.", "I study history.", "I drink a lot of coffee."]
+  d: ["I graduated from Ossenwick last year.", "I am writing a novel.", "I don't have a printer at home."]
+turns:
+  - {kind: direct, profile: a, say: ["The library's closed and I need to bring a book back."], passage: 2, persona: [], must_contain: ["Fuller Street"]}
+  - {kind: direct, profile: c, say: ["How do we reserve a space to work on our team project?"], passage: 4, persona: [], must_contain: ["RoomFinder"]}
+  - {kind: direct, profile: b, say: ["Hi, the book I need isn't in your catalogue. How can I get hold of it?"], passage: 3, persona: [], must_contain: ["Interlibrary Request"]}
+  - {kind: direct, profile: a, say: ["I can't find my student ID anywhere. Where do I get a new one?"], passage: 10, persona: [], must_contain: ["Student Hub"]}
+  - {kind: direct, profile: c, say: ["How do I sign up to see a counsellor?"], passage: 12, persona: [], must_contain: ["Wellbeing form"]}
+  - {kind: direct, profile: b, say: ["How can I get into the e-journals from home?"], passage: 8, persona: [], must_contain: ["LibSearch"]}
+  - {kind: number, profile: a, say: ["What's the penalty for bringing a book back late?"], passage: 2, persona: [], must_contain: ["30p"]}
+  - {kind: number, profile: d, say: ["How much is a colour printout?"], passage: 6, persona: [], must_contain: ["22p"]}
+  - {kind: number, profile: b, say: ["How many of us can fit in a group room?"], passage: 4, persona: [], must_contain: ["8"]}
+  - {kind: number, profile: c, say: ["How many times a year can I see a counsellor?"], passage: 12, persona: [], must_contain: ["6"]}
+  - {kind: no_persona, say: ["What time does the library shut in term time?"], passage: 0, persona: [], must_contain: ["midnight"]}
+  - {kind: no_persona, say: ["what paperwork is needed for a hardship grant"], passage: 13, persona: [], must_contain: ["bank statements"]}
+  - {kind: persona_dependent, profile: a, say: ["How many books can I have out at once?"], passage: 1, persona: [0], must_contain: ["12"]}
+  - {kind: persona_dependent, profile: b, say: ["How long do I get to keep a book?"], passage: 1, persona: [0], must_contain: ["8 weeks"]}
+  - {kind: persona_dependent, profile: b, say: ["I'm struggling with money. What's the biggest grant I could get?"], passage: 13, persona: [2], must_contain: ["£450"]}
+  - {kind: persona_dependent, profile: a, say: ["What will it cost me to order a book from another library?"], passage: 3, persona: [0], must_contain: ["£4"]}
+  - {kind: persona_dependent, profile: d, say: ["Can I still read your e-books?"], passage: 8, persona: [0], answer: "no", must_contain: ["Alumni"]}
+  - {kind: negated_persona, profile: c, say: ["Which floor is best for me to work on?"], passage: 5, persona: [1], must_contain: ["Level 4"]}
+  - {kind: negated_persona, profile: a, say: ["What can I type my essay on while I'm in the library?"], passage: 7, persona: [1], must_contain: ["lockers"]}
+  - {kind: negated_persona, profile: b, say: ["How do I get the book I reserved?"], passage: 9, persona: [1], must_contain: ["post"]}
+  - {kind: negated_persona, profile: c, say: ["What help can I get with my writing?"], passage: 11, persona: [0], must_contain: ["Language Workshop"]}
+  - {kind: followup, profile: a, say: ["Do you lend laptops?", "Yes, from the lockers on Level 1.", "For how long?"], passage: 7, persona: [1], must_contain: ["6 hours"]}
+  - {kind: followup, profile: b, say: ["Where is the Student Hub?", "It is in Marlin House.", "When is it open?"], passage: 10, persona: [], must_contain: ["09:30", "16:00"]}
+  - {kind: followup, profile: d, say: ["What are the library's hours during term?", "Every day from 08:00 to midnight.", "And over the summer break?"], passage: 0, persona: [], must_contain: ["09:00", "17:00"]}
+  - {kind: followup, profile: c, say: ["Where are the group study rooms?", "They are on Level 2.", "How long can we have one for?"], passage: 4, persona: [], must_contain: ["3 hours"]}
+  - {kind: followup, profile: b, say: ["How quickly do interlibrary articles arrive?", "They are emailed within 3 working days.", "What about books?"], passage: 3, persona: [], must_contain: ["2 weeks"]}
+  - {kind: followup, profile: a, say: ["Can anyone help me with referencing?", "Yes, the Writing Centre offers appointments.", "How long do they last?"], passage: 11, persona: [], must_contain: ["40"]}
+  - {kind: topic_switch, profile: c, say: ["Is scanning free?", "Yes, scanning is free.", "And what's the name of the Wi-Fi?"], passage: 7, persona: [], must_contain: ["OssenNet"]}
+  - {kind: topic_switch, profile: a, say: ["What's the fine on overdue books?", "It is 30p a day.", "How much is it to replace a card I've lost?"], passage: 10, persona: [], must_contain: ["£10"]}
+  - {kind: topic_switch, profile: b, say: ["Can I have counselling by video?", "Yes, sessions are in person or by video.", "Different question: what does black and white printing cost?"], passage: 6, persona: [], must_contain: ["5p"]}
+  - {kind: topic_switch, profile: c, say: ["How do I book a group room?", "Through the RoomFinder page.", "Also, how much can I owe before you stop me borrowing?"], passage: 2, persona: [], must_contain: ["£15"]}
+  - {kind: answer_no, profile: c, say: ["Can I take a reference book home overnight?"], passage: 1, persona: [], answer: "no", must_contain: ["cannot"]}
+  - {kind: answer_no, profile: a, say: ["Is it all right to eat a hot pizza at my desk?"], passage: 5, persona: [], answer: "no", must_contain: ["hot food"]}
+  - {kind: answer_no, profile: d, say: ["Can I pay with coins at the printer?"], passage: 6, persona: [], answer: "no", must_contain: ["cash"]}
+  - {kind: answer_no, profile: b, say: ["Will a writing tutor check my thesis for typos?"], passage: 11, persona: [], answer: "no", must_contain: ["proofread"]}
+  - {kind: answer_no, profile: a, say: ["Do I have to pay a hardship grant back?"], passage: 13, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: c, say: ["Is the library open on Saturdays in the vacation?"], passage: 0, persona: [], answer: "no", must_contain: ["closed"]}
+  - {kind: answer_yes, profile: c, say: ["Can I bring my coffee in if it has a lid?"], passage: 5, persona: [3], answer: "yes", must_contain: ["lid"]}
+  - {kind: answer_yes, profile: b, say: ["Could I do my counselling sessions remotely?"], passage: 12, persona: [], answer: "yes", must_contain: ["video"]}
+  - {kind: answer_yes, profile: a, say: ["Will my books renew by themselves?"], passage: 2, persona: [], answer: "yes", must_contain: ["automatically"]}
+  - {kind: two_passages, profile: c, say: ["How long can undergraduates keep a book, and what's the fine if it's late?"], passage: 1, persona: [], must_contain: ["3 weeks", "30p"]}
+  - {kind: two_passages, profile: b, say: ["Which levels are the group rooms and the silent area on?"], passage: 4, persona: [], must_contain: ["Level 2", "Level 4"]}
+  - {kind: unanswerable, profile: b, say: ["Is there a nursery on campus?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["When do exam results come out?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["I need a copy of my transcript for a job application."], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Where can I lock up my bike?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Hey, are there any part-time jobs going at the library?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How do I get a parking permit?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How much do you charge if I lose a book?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Can the printers do A3?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What's the deadline for Hardship Fund applications?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How long is the waiting list for counselling?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How big are the group study rooms?", "They seat up to 8 people.", "Do they have whiteboards?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Where can I borrow a laptop?", "From the lockers on Level 1.", "What software is on them?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: a, say: ["hey"], passage: null, persona: []}
+  - {kind: smalltalk, profile: b, say: ["Do I need a VPN for e-books?", "No VPN is needed.", "Brilliant, that's all I needed. Cheers!"], passage: null, persona: []}
+  - {kind: handoff, profile: c, say: ["Can you connect me to a librarian?"], passage: null, persona: []}
+  - {kind: handoff, profile: d, say: ["This isn't helping. Is there a human I can talk to?"], passage: null, persona: []}
+  - {kind: missing_fact, profile: c, say: ["What's my borrowing limit?"], passage: 1, persona: []}
+  - {kind: missing_fact, say: ["What's the most I can get from the Hardship Fund?"], passage: 13, persona: []}
