@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Skerrow Sound Ferries runs the car ferry from Port Averly to Innisvay every day except 1 January. It leaves Port Averly at 07:15, 12:30 and 17:45, and the crossing takes 95 minutes. The last sailing back from Innisvay is at 19:50."
+  - "The Kittiwake, our fast boat, sails from Port Averly to Little Torsa between 1 May and 30 September. It departs at 09:40 and the trip takes 35 minutes. It carries foot passengers only and cannot take cars or bicycles."
+  - "On both routes an adult return costs £18.60. Passengers aged 66 or over pay £11.20, and children aged 5 to 15 pay £7. Children under 5 travel free."
+  - "A return for a car costs £54, for a motorcycle £23 and for a campervan £88. Drivers and their passengers pay their own fares on top. Bicycles go free on the car ferry."
+  - "People whose main home is on Innisvay can apply for an Islander Card, which takes 40% off all fares. Apply at the harbour office with a recent council tax bill. Owners of holiday homes are not eligible."
+  - "Vehicles must check in at least 40 minutes before departure, and foot passengers at least 15 minutes before. Your ticket is scanned from our smartphone app. Passengers without the app can collect a paper ticket from the kiosk in the terminal."
+  - "You can move a booking to another sailing free of charge under My Trips on our website. If you cancel more than 48 hours before departure, we refund the fare less a £5 fee. Later cancellations are not refunded."
+  - "When we call off a sailing because of bad weather, we notify you by text message and you can choose between the next available crossing and a full refund. We do not pay for hotels or meals."
+  - "Dogs travel free on a lead and may stay on the outside decks or in the Stern Lounge. Cats and other small animals must remain in a carrier. Only assistance dogs may enter the restaurant."
+  - "The car ferry has a lift from the vehicle deck to all lounges. The Kittiwake is boarded by steep steps and is not accessible to wheelchair users. To arrange help with boarding, call the assistance desk at least 24 hours ahead."
+  - "The Chart Room restaurant on deck 4 of the car ferry serves fish and chips, crab rolls and seafood chowder. It stops taking orders 20 minutes before arrival."
+  - "The Puffin Pantry on deck 3 of the car ferry sells hot drinks, vegetable pasties and cheese toasties. It accepts cards only and does not take cash."
+  - "The Port Averly terminal is on Saltpan Road, where the long-stay car park costs £6.50 a day. A free shuttle bus runs from Averly railway station to meet every sailing."
+  - "For safety reasons, passengers may not stay in their vehicles during the crossing. Electric cars cannot be charged on board. Spare cans of petrol are prohibited, but up to two camping gas cylinders may be carried if you declare them at check-in."
+profiles:
+  a: ["I am 72 years old.", "I don't drive.", "I have a border collie.", "I don't own a smartphone."]
+  b: ["I am travelling in my campervan.", "I don't eat fish or shellfish.", "I have a nine-year-old daughter.", "I am 41 years old.", "I enjoy birdwatching."]
+  c: ["I use a wheelchair.", "I live on Innisvay all year round.", "I have a cat.", "I drive an electric car."]
+  d: ["I ride a motorcycle everywhere.", "I don't live on Innisvay.", "I am 29 years old.", "I like camping."]
+turns:
+  - {kind: direct, profile: a, say: ["What times does the boat go to Innisvay?"], passage: 0, persona: [], must_contain: ["07:15", "12:30", "17:45"]}
+  - {kind: direct, profile: b, say: ["I booked the wrong day. How do I switch it?"], passage: 6, persona: [], must_contain: ["My Trips"]}
+  - {kind: direct, profile: d, say: ["What happens to my ticket if it's too stormy to sail?"], passage: 7, persona: [], must_contain: ["next available", "full refund"]}
+  - {kind: direct, profile: c, say: ["Which street is the Port Averly terminal on?"], passage: 12, persona: [], must_contain: ["Saltpan Road"]}
+  - {kind: direct, profile: d, say: ["Where can I grab a coffee on the car ferry?"], passage: 11, persona: [], must_contain: ["Puffin Pantry"]}
+  - {kind: direct, profile: b, say: ["Which months does the Little Torsa service operate?"], passage: 1, persona: [], must_contain: ["May", "September"]}
+  - {kind: direct, profile: a, say: ["What's on the menu at the Chart Room?"], passage: 10, persona: [], must_contain: ["fish and chips", "chowder"]}
+  - {kind: number, profile: d, say: ["How long are we at sea going over to Innisvay?"], passage: 0, persona: [], must_contain: ["95 minutes"]}
+  - {kind: number, profile: b, say: ["What's the daily rate for parking at the terminal?"], passage: 12, persona: [], must_contain: ["£6.50"]}
+  - {kind: number, profile: a, say: ["how much is a standard adult return"], passage: 2, persona: [], must_contain: ["£18.60"]}
+  - {kind: number, profile: d, say: ["If I cancel a week before the trip, how much do you keep?"], passage: 6, persona: [], must_contain: ["£5"]}
+  - {kind: number, profile: b, say: ["How big is the discount with the Islander Card?"], passage: 4, persona: [], must_contain: ["40%"]}
+  - {kind: no_persona, say: ["What's the latest boat home from Innisvay?"], passage: 0, persona: [], must_contain: ["19:50"]}
+  - {kind: no_persona, say: ["My father will need a hand getting on board. How do I set that up?"], passage: 9, persona: [], must_contain: ["assistance desk"]}
+  - {kind: no_persona, say: ["What do you charge for taking a car over and back?"], passage: 3, persona: [], must_contain: ["£54"]}
+  - {kind: persona_dependent, profile: a, say: ["What would a return ticket cost me?"], passage: 2, persona: [0], must_contain: ["£11.20"]}
+  - {kind: persona_dependent, profile: b, say: ["How much is it to bring my vehicle across?"], passage: 3, persona: [0], must_contain: ["£88"]}
+  - {kind: persona_dependent, profile: c, say: ["Will I be able to get on the Kittiwake?"], passage: 9, persona: [0], answer: "no", must_contain: ["wheelchair"]}
+  - {kind: persona_dependent, profile: b, say: ["What's the fare for my daughter?"], passage: 2, persona: [2], must_contain: ["£7"]}
+  - {kind: persona_dependent, profile: c, say: ["What are the rules for bringing my pet?"], passage: 8, persona: [2], must_contain: ["carrier"]}
+  - {kind: negated_persona, profile: b, say: ["Where should I get lunch on board?"], passage: 11, persona: [1], must_contain: ["Puffin Pantry"]}
+  - {kind: negated_persona, profile: a, say: ["What's the best way for me to reach the terminal?"], passage: 12, persona: [1], must_contain: ["shuttle"]}
+  - {kind: negated_persona, profile: a, say: ["I've booked. How do I get hold of my ticket?"], passage: 5, persona: [3], must_contain: ["kiosk"]}
+  - {kind: negated_persona, profile: d, say: ["Do I qualify for an Islander Card?"], passage: 4, persona: [1], answer: "no", must_contain: ["Innisvay"]}
+  - {kind: followup, profile: d, say: ["What is the Kittiwake?", "It is our fast boat from Port Averly to Little Torsa.", "What time does it leave?"], passage: 1, persona: [], must_contain: ["09:40"]}
+  - {kind: followup, profile: c, say: ["How much is a return for a car?", "A return for a car costs £54.", "And a motorbike?"], passage: 3, persona: [], must_contain: ["£23"]}
+  - {kind: followup, profile: c, say: ["Is there a discount for locals?", "Yes, the Islander Card takes 40% off all fares.", "Where do I get one?"], passage: 4, persona: [1], must_contain: ["harbour office"]}
+  - {kind: followup, profile: a, say: ["Is there a proper restaurant on the car ferry?", "Yes, the Chart Room is on deck 4.", "How late can I order there?"], passage: 10, persona: [], must_contain: ["20 minutes"]}
+  - {kind: followup, profile: d, say: ["How early do vehicles have to check in?", "At least 40 minutes before departure.", "What about people walking on?"], passage: 5, persona: [], must_contain: ["15 minutes"]}
+  - {kind: followup, profile: a, say: ["Do I have to pay for my dog?", "No, dogs travel free on a lead.", "Where can he sit if it's raining?"], passage: 8, persona: [2], must_contain: ["Stern Lounge"]}
+  - {kind: topic_switch, profile: b, say: ["When is the first sailing to Innisvay?", "The first sailing leaves Port Averly at 07:15.", "And how would you let me know if a sailing is called off for weather?"], passage: 7, persona: [], must_contain: ["text"]}
+  - {kind: topic_switch, profile: d, say: ["What does the Puffin Pantry sell?", "Hot drinks, vegetable pasties and cheese toasties.", "OK. How many bottles of camping gas am I allowed?"], passage: 13, persona: [3], must_contain: ["two"]}
+  - {kind: topic_switch, profile: c, say: ["How much is the long-stay car park?", "It costs £6.50 a day.", "How long is the trip to Little Torsa?"], passage: 1, persona: [], must_contain: ["35 minutes"]}
+  - {kind: topic_switch, profile: a, say: ["Can I change my booking?", "Yes, you can move it free of charge under My Trips.", "Thanks. Also, what's the charge for a pushbike on the car ferry?"], passage: 3, persona: [], must_contain: ["free"]}
+  - {kind: answer_no, profile: b, say: ["Can I sleep in my van while we cross?"], passage: 13, persona: [0], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: d, say: ["Does the Innisvay ferry run on New Year's Day?"], passage: 0, persona: [], answer: "no", must_contain: ["1 January"]}
+  - {kind: answer_no, profile: a, say: ["Can I pay with coins at the Puffin Pantry?"], passage: 11, persona: [], answer: "no", must_contain: ["card"]}
+  - {kind: answer_no, profile: b, say: ["If we're stranded overnight by the weather, will you cover a B&B?"], passage: 7, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: c, say: ["Can I plug my car in on the ferry?"], passage: 13, persona: [3], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: d, say: ["I can't make tomorrow morning's sailing. Will I get my money back if I cancel now?"], passage: 6, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_yes, profile: c, say: ["Is there an elevator up from where the cars are parked on the ship?"], passage: 9, persona: [0], answer: "yes", must_contain: ["lift"]}
+  - {kind: answer_yes, profile: d, say: ["Is my 3 year old nephew free?"], passage: 2, persona: [], answer: "yes", must_contain: ["free"]}
+  - {kind: answer_yes, profile: b, say: ["My sister is coming by train. Is there a bus from the station to the boat?"], passage: 12, persona: [], answer: "yes", must_contain: ["shuttle"]}
+  - {kind: two_passages, profile: d, say: ["What's the return price for one adult plus a motorcycle?"], passage: 3, persona: [0], must_contain: ["£23", "£18.60"]}
+  - {kind: two_passages, profile: b, say: ["When is the first ferry of the day to Innisvay, and how early do vehicles need to be there?"], passage: 0, persona: [], must_contain: ["07:15", "40 minutes"]}
+  - {kind: unanswerable, profile: d, say: ["Is there wifi on the boat?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["I left my coat on yesterday's sailing. How do I get it back?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Do you have a play area for kids?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Do you sell gift vouchers?"], passage: null, persona: []}
+  - {kind: unanswerable, say: ["Where can I hire a car on Innisvay?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How much extra is it to tow a trailer?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How long is an Islander Card valid for?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What's the phone number for the assistance desk?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["What does the Chart Room serve?", "Fish and chips, crab rolls and seafood chowder.", "How much is the chowder?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Which boat goes to Little Torsa?", "The Kittiwake, our fast boat.", "How many people does it hold?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: a, say: ["Good morning!"], passage: null, persona: []}
+  - {kind: smalltalk, profile: d, say: ["How long is the crossing to Innisvay?", "It takes 95 minutes.", "Brilliant, cheers for that"], passage: null, persona: []}
+  - {kind: handoff, profile: c, say: ["I'd rather talk to a member of staff, please."], passage: null, persona: []}
+  - {kind: missing_fact, profile: c, say: ["Am I old enough for the senior fare?"], passage: 2, persona: []}
+  - {kind: missing_fact, say: ["How much will my vehicle cost to take over?"], passage: 3, persona: []}

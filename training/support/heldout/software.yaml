@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Plannowick has three plans. Starter is free and is limited to 3 projects. Studio costs $12 per user per month and Business costs $27 per user per month, both with unlimited projects."
+  - "Each workspace gets 2 GB of file storage on Starter, 50 GB on Studio and 400 GB on Business. On every plan, a single upload can be no larger than 250 MB."
+  - "New workspaces can try Business for 21 days without entering a credit card. When the trial ends, the workspace moves to Starter automatically. Trials cannot be extended."
+  - "Teachers and students get 60% off paid plans, and registered charities get 35% off. To claim a discount, upload proof of your status on the Eligibility page. Discounts cannot be combined."
+  - "We accept credit cards and direct debit from a bank account. We do not accept checks or cryptocurrency. Invoices can be downloaded as PDFs from Billing History in your settings."
+  - "If a payment fails, we email the workspace owner and try again after 4 days. After 16 days without payment, the workspace becomes read-only until the balance is settled."
+  - "Only the workspace owner can cancel a subscription. To cancel, open Settings and choose End Subscription. Paid features keep working until the end of the current billing period."
+  - "Annual subscriptions are refunded in full if you ask within 30 days of the charge. Monthly subscriptions are not refundable. Refunds reach the original payment method within 8 business days."
+  - "To reset a forgotten password, choose Trouble Signing In on the login page and we will email you a link. The link expires after 45 minutes. Passwords must be at least 14 characters long."
+  - "Two-step verification normally uses an authenticator app on your smartphone, but a USB security key can be used instead. We do not send codes by text message. If you lose your device, sign in with one of the recovery codes you saved during setup."
+  - "Any member can export a single project as CSV or PDF from the project's Share menu. Project exports contain tasks and due dates but do not include comments or attachments."
+  - "Admins can export the whole workspace, including comments and attachments, from the Data Tools page. The export arrives by email as a ZIP file, and its download link works for 72 hours. Members who are not admins must ask an admin to run it."
+  - "Deleted tasks stay in the Trash, where you can restore them, for 10 days on Starter and 90 days on paid plans. Deleting a workspace is permanent and cannot be undone."
+  - "The desktop app is available for Windows and macOS and works offline. There is no desktop app for Linux, so Linux users should use Plannowick in a web browser. The mobile app needs an internet connection."
+profiles:
+  a: ["I am on the Starter plan.", "I teach at a high school.", "I don't have a credit card.", "My only computer runs Linux."]
+  b: ["I am on the Studio plan.", "I pay monthly.", "I own our workspace.", "I don't have a smartphone.", "I run a small bakery."]
+  c: ["Our team is on the Business plan.", "I am not an admin.", "I am not the workspace owner.", "I work on a Mac.", "I travel a lot for work."]
+  d: ["I run a registered charity.", "We pay annually.", "I am a workspace admin.", "I don't use spreadsheets."]
+turns:
+  - {kind: direct, profile: c, say: ["I can't remember my password, what do I do?"], passage: 8, persona: [], must_contain: ["Trouble Signing In"]}
+  - {kind: direct, profile: b, say: ["My accountant wants copies of our bills. Where are they?"], passage: 4, persona: [], must_contain: ["Billing History"]}
+  - {kind: direct, profile: a, say: ["What happens once the trial runs out?"], passage: 2, persona: [], must_contain: ["Starter"]}
+  - {kind: direct, profile: c, say: ["What file types can I save a single project as?"], passage: 10, persona: [], must_contain: ["CSV", "PDF"]}
+  - {kind: direct, profile: d, say: ["I removed a task by accident. How do I get it back?"], passage: 12, persona: [], must_contain: ["Trash"]}
+  - {kind: direct, profile: c, say: ["The phone with my authenticator on it was stolen. How do I log in now?"], passage: 9, persona: [], must_contain: ["recovery code"]}
+  - {kind: direct, profile: b, say: ["Our card was declined. What happens next?"], passage: 5, persona: [], must_contain: ["4 days"]}
+  - {kind: number, profile: a, say: ["What's the price per seat for Business?"], passage: 0, persona: [], must_contain: ["$27"]}
+  - {kind: number, profile: c, say: ["What's the biggest file I can attach?"], passage: 1, persona: [], must_contain: ["250 MB"]}
+  - {kind: number, profile: d, say: ["How long does the free trial last?"], passage: 2, persona: [], must_contain: ["21 days"]}
+  - {kind: number, profile: b, say: ["minimum password length?"], passage: 8, persona: [], must_contain: ["14"]}
+  - {kind: number, profile: d, say: ["You approved our refund. How long until the money shows up?"], passage: 7, persona: [], must_contain: ["8 business days"]}
+  - {kind: no_persona, say: ["How many projects do you get without paying?"], passage: 0, persona: [], must_contain: ["3 projects"]}
+  - {kind: no_persona, say: ["What ways are there to pay?"], passage: 4, persona: [], must_contain: ["credit card", "direct debit"]}
+  - {kind: no_persona, say: ["How long can a bill go unpaid before you lock editing?"], passage: 5, persona: [], must_contain: ["16 days"]}
+  - {kind: persona_dependent, profile: b, say: ["How much space do I have for files?"], passage: 1, persona: [0], must_contain: ["50 GB"]}
+  - {kind: persona_dependent, profile: a, say: ["What discount could I get if I upgrade?"], passage: 3, persona: [1], must_contain: ["60%"]}
+  - {kind: persona_dependent, profile: b, say: ["Can I get my last payment back?"], passage: 7, persona: [1], answer: "no", must_contain: ["not"]}
+  - {kind: persona_dependent, profile: c, say: ["How long do my deleted tasks stick around?"], passage: 12, persona: [0], must_contain: ["90 days"]}
+  - {kind: persona_dependent, profile: a, say: ["Is there a desktop app for my computer?"], passage: 13, persona: [3], answer: "no", must_contain: ["Linux"]}
+  - {kind: negated_persona, profile: a, say: ["How would I pay if I moved to Studio?"], passage: 4, persona: [2], must_contain: ["direct debit"]}
+  - {kind: negated_persona, profile: b, say: ["What should I use for two-factor login?"], passage: 9, persona: [3], must_contain: ["security key"]}
+  - {kind: negated_persona, profile: c, say: ["How do I get a backup of everything in our workspace?"], passage: 11, persona: [1], must_contain: ["ask an admin"]}
+  - {kind: negated_persona, profile: c, say: ["Am I able to cancel our subscription myself?"], passage: 6, persona: [2], answer: "no", must_contain: ["owner"]}
+  - {kind: followup, profile: d, say: ["Can I export the whole workspace?", "Yes, admins can do that from the Data Tools page, and you get a download link by email.", "How long is it good for?"], passage: 11, persona: [], must_contain: ["72 hours"]}
+  - {kind: followup, profile: a, say: ["How do I reset my password?", "Choose Trouble Signing In on the login page and we will email you a link.", "When does that expire?"], passage: 8, persona: [], must_contain: ["45 minutes"]}
+  - {kind: followup, profile: b, say: ["How much storage comes with Studio?", "Studio comes with 50 GB.", "And Business?"], passage: 1, persona: [], must_contain: ["400 GB"]}
+  - {kind: followup, profile: d, say: ["Is there a lower price for nonprofits?", "Yes, registered charities get 35% off.", "How do we apply for it?"], passage: 3, persona: [0], must_contain: ["Eligibility"]}
+  - {kind: followup, profile: a, say: ["Which is your cheapest paid plan?", "That is Studio.", "How much is it?"], passage: 0, persona: [], must_contain: ["$12"]}
+  - {kind: followup, profile: b, say: ["Who is allowed to cancel?", "Only the workspace owner can cancel a subscription.", "That's me. Where do I do it?"], passage: 6, persona: [2], must_contain: ["End Subscription"]}
+  - {kind: topic_switch, profile: d, say: ["Where are my invoices?", "You can download them from Billing History in your settings.", "And which operating systems does the desktop app run on?"], passage: 13, persona: [], must_contain: ["Windows", "macOS"]}
+  - {kind: topic_switch, profile: a, say: ["How long is the Business trial?", "It lasts 21 days.", "Different question: where's the button to export one project?"], passage: 10, persona: [], must_contain: ["Share"]}
+  - {kind: topic_switch, profile: c, say: ["What is the upload size limit?", "A single upload can be up to 250 MB.", "Who gets told when a payment doesn't go through?"], passage: 5, persona: [], must_contain: ["owner"]}
+  - {kind: topic_switch, profile: d, say: ["Can I use a security key to sign in?", "Yes, a USB security key works for two-step verification.", "Good. How long do we have to ask for our money back on a yearly plan?"], passage: 7, persona: [1], must_contain: ["30 days"]}
+  - {kind: answer_no, profile: b, say: ["Can I mail you a check?"], passage: 4, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: d, say: ["We haven't finished evaluating. Could we have another week on the trial?"], passage: 2, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: c, say: ["Can I get my login codes by SMS?"], passage: 9, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: a, say: ["Will the comments be in the CSV when I export a project?"], passage: 10, persona: [], answer: "no", must_contain: ["not", "comments"]}
+  - {kind: answer_no, profile: b, say: ["If I delete my workspace, can you bring it back later?"], passage: 12, persona: [], answer: "no", must_contain: ["permanent"]}
+  - {kind: answer_no, profile: c, say: ["Does the phone app work offline?"], passage: 13, persona: [], answer: "no", must_contain: ["internet connection"]}
+  - {kind: answer_yes, profile: b, say: ["If I cancel today, do I keep the paid features for the time I've already paid for?"], passage: 6, persona: [], answer: "yes", must_contain: ["billing period"]}
+  - {kind: answer_yes, profile: a, say: ["Can I start a trial without giving card details?"], passage: 2, persona: [2], answer: "yes", must_contain: ["without"]}
+  - {kind: answer_yes, profile: d, say: ["Are uploaded files included in the full workspace export?"], passage: 11, persona: [], answer: "yes", must_contain: ["attachments"]}
+  - {kind: two_passages, profile: a, say: ["What's the list price of Studio and how much storage would it give me?"], passage: 0, persona: [], must_contain: ["$12", "50 GB"]}
+  - {kind: two_passages, profile: b, say: ["I'm leaving. How do I stop the subscription, and where does an admin download all our data first?"], passage: 6, persona: [2], must_contain: ["End Subscription", "Data Tools"]}
+  - {kind: unanswerable, profile: c, say: ["Can I sync my tasks with my calendar?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["Which country are your servers in?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How do I switch the interface to Spanish?"], passage: null, persona: []}
+  - {kind: unanswerable, say: ["Do you have an API?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How do I change the email address on my account?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["How do I add our tax ID to invoices?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["What does it cost to buy extra storage?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How many wrong password attempts before I'm locked out?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["How do I claim the teacher discount?", "Upload proof of your status on the Eligibility page.", "How long does that take to be approved?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["Is there a Mac app?", "Yes, the desktop app is available for macOS.", "How much memory does it need?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: b, say: ["hey, how's it going?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: d, say: ["Where do I find deleted tasks?", "They are in the Trash, where you can restore them.", "Found it. That's all for today, bye!"], passage: null, persona: []}
+  - {kind: handoff, profile: b, say: ["Can I get my last payment back?", "Monthly subscriptions are not refundable.", "Not good enough. Get me a human agent."], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["What's the storage limit on our plan?"], passage: 1, persona: []}
+  - {kind: missing_fact, profile: c, say: ["We were charged last week. Are we entitled to a refund?"], passage: 7, persona: []}

@@ -1,0 +1,82 @@
+# Model-written and model-labelled. The organisation and its facts are invented.
+passages:
+  - "Thistlecombe Veterinary Clinic is open Monday to Friday from 08:15 to 18:45 and on Saturday from 09:00 to 13:00. We are closed on Sundays and bank holidays. We treat dogs, cats, rabbits and guinea pigs, but not birds or reptiles."
+  - "When the clinic is closed, emergencies are seen at Marlpit Animal Hospital on Foundry Lane. Phone them on 01632 960418 before you set off. Their out-of-hours fee is £165, plus the cost of any treatment."
+  - "A standard consultation lasts 20 minutes and costs £46. A recheck for the same problem within two weeks costs £29. Appointments can be booked through our online portal or by phoning reception."
+  - "Please give at least 24 hours' notice if you need to cancel or move an appointment. Missed appointments are charged at £22. If you arrive more than 10 minutes late, we will ask you to rebook."
+  - "Puppies have their first vaccination at 8 weeks old and kittens at 9 weeks. The yearly booster costs £58 for dogs, £52 for cats and £74 for rabbits."
+  - "Neutering costs £240 for dogs, £95 for cats and £120 for rabbits. The price includes pain relief and a recovery collar. We operate on Tuesdays and Thursdays only."
+  - "Before an operation, dogs and cats must have no food after 21:00 the previous evening, though they may still drink water. Rabbits and guinea pigs must never be fasted and should eat as normal. Drop-off is at 08:30."
+  - "After an operation, keep the wound dry and do not bathe your pet until the stitches are out. A nurse removes the stitches after 12 days at no charge. Dogs should have only short walks on a lead until then."
+  - "Order repeat prescriptions through the online portal or by leaving a message on the prescription phone line, and allow 3 working days. Medicines must be collected from reception, as we do not post them. Pets on long-term medication need a check-up every 6 months."
+  - "The Healthy Paws plan costs £17 a month for dogs and £13 a month for cats. It covers yearly boosters, flea and worm treatment and nail clipping. It is not insurance and does not cover operations."
+  - "Payment is due on the day of treatment, by card or cash. If your pet is insured, we can claim directly from the insurer for an admin fee of £15. Owners without insurance can spread bills over £300 across four monthly instalments."
+  - "There are nine free parking spaces behind the clinic, reached from Cooper's Yard. The number 63 bus stops opposite our door. The entrance has a ramp and all consulting rooms are on the ground floor."
+  - "Home visits are available on Wednesday afternoons for addresses within 7 miles of the clinic. The call-out charge is £65 on top of the consultation fee."
+  - "Microchipping is done by a nurse, needs no anaesthetic and costs £19. Nurses also run a free weight clinic on Friday mornings."
+profiles:
+  a: ["I have a house rabbit called Biscuit.", "I don't have a car.", "I work night shifts.", "I don't have pet insurance."]
+  b: ["I have a five-year-old Labrador.", "I live 15 miles from the clinic.", "My dog is insured.", "I don't like carrying cash."]
+  c: ["I have a Siamese cat.", "I don't use the internet.", "I am retired.", "I walk with a stick.", "I live 2 miles from the clinic."]
+  d: ["I have just moved to the area.", "I work from home.", "I drive a van.", "I am not a member of the Healthy Paws plan."]
+turns:
+  - {kind: direct, profile: d, say: ["What hours are you open during the week?"], passage: 0, persona: [], must_contain: ["08:15", "18:45"]}
+  - {kind: direct, profile: b, say: ["Where do I take him if something goes badly wrong in the middle of the night?"], passage: 1, persona: [], must_contain: ["Marlpit"]}
+  - {kind: direct, profile: c, say: ["What do you get with Healthy Paws?"], passage: 9, persona: [], must_contain: ["boosters", "flea", "nail clipping"]}
+  - {kind: direct, profile: a, say: ["Which days do you do neutering?"], passage: 5, persona: [], must_contain: ["Tuesday", "Thursday"]}
+  - {kind: direct, profile: d, say: ["Where can I leave the van during my appointment?"], passage: 11, persona: [2], must_contain: ["behind the clinic"]}
+  - {kind: direct, profile: b, say: ["How much exercise is OK for a dog who's just had surgery?"], passage: 7, persona: [0], must_contain: ["short walks"]}
+  - {kind: direct, profile: a, say: ["I'm running behind. What happens if I turn up a quarter of an hour late?"], passage: 3, persona: [], must_contain: ["rebook"]}
+  - {kind: number, profile: d, say: ["What does a normal appointment with the vet cost?"], passage: 2, persona: [], must_contain: ["£46"]}
+  - {kind: number, profile: c, say: ["How much to get a pet chipped?"], passage: 13, persona: [], must_contain: ["£19"]}
+  - {kind: number, profile: a, say: ["What's the fee for a no-show?"], passage: 3, persona: [], must_contain: ["£22"]}
+  - {kind: number, profile: b, say: ["How long does a refill of his tablets take to be ready?"], passage: 8, persona: [], must_contain: ["3 working days"]}
+  - {kind: number, profile: b, say: ["How old does a kitten have to be for its first jabs?"], passage: 4, persona: [], must_contain: ["9 weeks"]}
+  - {kind: no_persona, say: ["What number do I ring in an emergency when you're shut?"], passage: 1, persona: [], must_contain: ["01632 960418"]}
+  - {kind: no_persona, say: ["What time should I bring my pet in on the morning of the op?"], passage: 6, persona: [], must_contain: ["08:30"]}
+  - {kind: no_persona, say: ["How far in advance do I need to tell you if I can't come?"], passage: 3, persona: [], must_contain: ["24 hours"]}
+  - {kind: persona_dependent, profile: a, say: ["How much is Biscuit's annual vaccination?"], passage: 4, persona: [0], must_contain: ["£74"]}
+  - {kind: persona_dependent, profile: c, say: ["What would it cost to have my pet neutered?"], passage: 5, persona: [0], must_contain: ["£95"]}
+  - {kind: persona_dependent, profile: b, say: ["Could the vet come out to my house?"], passage: 12, persona: [1], answer: "no", must_contain: ["7 miles"]}
+  - {kind: persona_dependent, profile: a, say: ["Should I take her food away the night before surgery?"], passage: 6, persona: [0], answer: "no", must_contain: ["fasted"]}
+  - {kind: persona_dependent, profile: b, say: ["What would I pay each month for Healthy Paws?"], passage: 9, persona: [0], must_contain: ["£17"]}
+  - {kind: negated_persona, profile: a, say: ["What's the easiest way for me to get to the clinic?"], passage: 11, persona: [1], must_contain: ["63"]}
+  - {kind: negated_persona, profile: c, say: ["How do I order more of her usual medicine?"], passage: 8, persona: [1], must_contain: ["phone line"]}
+  - {kind: negated_persona, profile: a, say: ["The estimate is £600 and I can't pay it all at once. What are my options?"], passage: 10, persona: [3], must_contain: ["instalments"]}
+  - {kind: negated_persona, profile: c, say: ["How should I make an appointment?"], passage: 2, persona: [1], must_contain: ["reception"]}
+  - {kind: followup, profile: c, say: ["Do you do home visits?", "Yes, for addresses within 7 miles of the clinic.", "What day are they?"], passage: 12, persona: [], must_contain: ["Wednesday"]}
+  - {kind: followup, profile: d, say: ["How much is a booster for a dog?", "The yearly booster costs £58 for dogs.", "And for a cat?"], passage: 4, persona: [], must_contain: ["£52"]}
+  - {kind: followup, profile: a, say: ["Who covers emergencies at night?", "Marlpit Animal Hospital on Foundry Lane.", "What do they charge?"], passage: 1, persona: [], must_contain: ["£165"]}
+  - {kind: followup, profile: b, say: ["Do I have to pay to have the stitches removed?", "No, a nurse removes them at no charge.", "When do they come out?"], passage: 7, persona: [], must_contain: ["12 days"]}
+  - {kind: followup, profile: b, say: ["Can you bill my insurance company?", "Yes, we can claim directly from the insurer.", "What do you charge for that?"], passage: 10, persona: [2], must_contain: ["£15"]}
+  - {kind: followup, profile: d, say: ["When do you close on Fridays?", "At 18:45.", "What about Saturdays?"], passage: 0, persona: [], must_contain: ["13:00"]}
+  - {kind: topic_switch, profile: b, say: ["How much is neutering for a dog?", "It costs £240.", "Also, he's getting a bit chubby. When's the weight clinic?"], passage: 13, persona: [], must_contain: ["Friday"]}
+  - {kind: topic_switch, profile: d, say: ["Is there parking?", "Yes, there are nine free spaces behind the clinic.", "And how long do we get with the vet?"], passage: 2, persona: [], must_contain: ["20 minutes"]}
+  - {kind: topic_switch, profile: c, say: ["What does microchipping cost?", "It costs £19.", "How often does a pet on permanent tablets have to be seen?"], passage: 8, persona: [], must_contain: ["6 months"]}
+  - {kind: topic_switch, profile: a, say: ["What time is drop-off for operations?", "Drop-off is at 08:30.", "Right. What forms of payment do you take?"], passage: 10, persona: [], must_contain: ["card", "cash"]}
+  - {kind: answer_no, profile: d, say: ["Would you see my neighbour's parrot?"], passage: 0, persona: [], answer: "no", must_contain: ["not", "birds"]}
+  - {kind: answer_no, profile: c, say: ["Can you send the medication to me in the mail?"], passage: 8, persona: [], answer: "no", must_contain: ["collect"]}
+  - {kind: answer_no, profile: b, say: ["Does the monthly plan pay for surgery?"], passage: 9, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: a, say: ["Are you open this Sunday?"], passage: 0, persona: [], answer: "no", must_contain: ["closed"]}
+  - {kind: answer_no, profile: b, say: ["He's filthy but still has his stitches in. Can I give him a wash in the tub?"], passage: 7, persona: [], answer: "no", must_contain: ["not"]}
+  - {kind: answer_no, profile: c, say: ["Does she have to be put under to get a microchip?"], passage: 13, persona: [], answer: "no", must_contain: ["anaesthetic"]}
+  - {kind: answer_yes, profile: c, say: ["Is my cat allowed a drink the night before her operation?"], passage: 6, persona: [0], answer: "yes", must_contain: ["water"]}
+  - {kind: answer_yes, profile: a, say: ["Are painkillers part of the neutering price?"], passage: 5, persona: [], answer: "yes", must_contain: ["pain relief"]}
+  - {kind: answer_yes, profile: d, say: ["My mum is coming with me in her wheelchair. Will she be able to get into the building?"], passage: 11, persona: [], answer: "yes", must_contain: ["ramp"]}
+  - {kind: two_passages, profile: c, say: ["What would I pay for a home visit, including the consultation itself?"], passage: 12, persona: [], must_contain: ["£65", "£46"]}
+  - {kind: two_passages, profile: d, say: ["How much to get a dog neutered and microchipped?"], passage: 5, persona: [], must_contain: ["£240", "£19"]}
+  - {kind: unanswerable, profile: c, say: ["Can you board my cat while I'm on holiday?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["What paperwork do I need to take my dog to France?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["How do I get the records sent over from my old vet?"], passage: null, persona: []}
+  - {kind: unanswerable, say: ["Do you run puppy training classes?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["How much is a teeth cleaning?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["Which diseases does the rabbit booster protect against?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: d, say: ["What's the youngest a cat can be neutered?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: a, say: ["What time can I pick her up after the operation?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: c, say: ["How much is Healthy Paws for a cat?", "It costs £13 a month for cats.", "Is there a minimum term on it?"], passage: null, persona: []}
+  - {kind: unanswerable, profile: b, say: ["Do you fit microchips?", "Yes, a nurse does it for £19.", "How do I update the address on it if we move?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: d, say: ["Hello, anyone there?"], passage: null, persona: []}
+  - {kind: smalltalk, profile: c, say: ["Thank you so much, you've been very kind."], passage: null, persona: []}
+  - {kind: handoff, profile: a, say: ["Could you put me through to someone on reception?"], passage: null, persona: []}
+  - {kind: missing_fact, profile: d, say: ["How much will my pet's booster be?"], passage: 4, persona: []}
+  - {kind: missing_fact, profile: a, say: ["Do I live close enough for a home visit?"], passage: 12, persona: []}
