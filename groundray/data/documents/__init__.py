@@ -1,0 +1,1 @@
+"""Reading a team's documents, and splitting them into passages that can be quoted."""
