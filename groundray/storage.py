@@ -59,12 +59,16 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest.model_validate_json(content)
     except ValidationError as error:
         raise GroundrayError(f"{path}: {first_cause(error)}") from None
-    for name, size in manifest.files.items():
+    check_files(folder, manifest.files)
+    return manifest
+
+
+def check_files(folder: Path, files: dict[str, int]) -> None:
+    for name, size in files.items():
         if not (folder / name).is_file():
             raise GroundrayError(f"{folder} is incomplete: {name} is missing")
         if (found := (folder / name).stat().st_size) != size:
             raise GroundrayError(f"{folder} is damaged: {name} has {found} bytes, not {size}")
-    return manifest
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from groundray.cli import demo, evaluate, fetch, inspect, reproduce, serve, sweep, train
+from groundray.cli import demo, evaluate, fetch, index, inspect, reproduce, serve, sweep, train
 from groundray.errors import GroundrayError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     evaluate.predict,
     evaluate.score,
     evaluate.evaluate,
+    index.index,
     serve.serve,
     inspect.systems,
     reproduce.reproduce,

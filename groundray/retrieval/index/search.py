@@ -1,0 +1,94 @@
+"""The first stage: BM25 and the encoder each propose passages, and both score all of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from groundray.dialogue import Passage
+from groundray.errors import GroundrayError, last_line
+from groundray.hardware import Hardware
+from groundray.retrieval.embedder import Embedder
+from groundray.retrieval.index import layout
+from groundray.retrieval.index.dense import Dense
+from groundray.retrieval.index.lexical import Lexical
+from groundray.retrieval.index.passages import Passages
+
+_PROPOSALS = 100
+_BM25_WEIGHT = 0.3  # on FoCus turns, 0.2 to 0.4 all found more passages than fusing ranks did
+
+
+class Hit(NamedTuple):
+    position: int
+    passage: Passage
+    score: float
+    vector: NDArray[np.float32]  # of `passage.content`
+
+
+class PassageIndex:
+    """Holds the whole index in memory, so the folder may be replaced while it is in use."""
+
+    def __init__(self, folder: Path, hardware: Hardware) -> None:
+        while True:
+            self.manifest = layout.read_index_manifest(folder)
+            try:
+                self._load(folder / self.manifest.data, hardware)
+                return
+            except (GroundrayError, OSError, ValueError, TypeError, SafetensorError) as error:
+                if layout.read_index_manifest(folder) == self.manifest:  # not swapped meanwhile
+                    raise GroundrayError(f"{folder} is damaged: {last_line(error)}") from None
+
+    def _load(self, data: Path, hardware: Hardware) -> None:
+        self._passages = Passages(data / layout.PASSAGES)
+        self._lexical = Lexical(data / layout.WORDS)
+        self._dense = Dense(data / layout.VECTORS)
+        max_tokens = self.manifest.config.encoder.max_tokens
+        self._embedder = Embedder(data / layout.ENCODER, max_tokens, hardware)
+
+    def __len__(self) -> int:
+        return len(self._passages)
+
+    @property
+    def encoder(self) -> str:
+        return self.manifest.encoder
+
+    def search(
+        self, queries: Sequence[str], count: int, documents: Sequence[str] | None = None
+    ) -> list[list[Hit]]:
+        """For each query, its best `count` passages by the fused score, best first."""
+        allowed = None if documents is None else self._passages.within(documents)
+        if count < 1 or not queries or (allowed is not None and not allowed.any()):
+            return [[] for _ in queries]
+        vectors = self._embedder.embed(queries)
+        proposals = min(max(count, _PROPOSALS), len(self))
+        nearest = self._dense.nearest(np.stack(list(vectors.values())), proposals, allowed)
+        hits = {}
+        for (query, vector), positions in zip(vectors.items(), nearest, strict=True):
+            bm25 = self._lexical.scores(query)
+            if allowed is not None:
+                bm25 *= allowed
+            hits[query] = self._fuse(vector, positions, bm25, proposals, count)
+        return [list(hits[query]) for query in queries]
+
+    def _fuse(
+        self,
+        query: NDArray[np.float32],
+        nearest: NDArray[np.int64],
+        bm25: NDArray[np.float32],
+        proposals: int,
+        count: int,
+    ) -> list[Hit]:
+        matching = np.flatnonzero(bm25 > 0)
+        if len(matching) > proposals:
+            matching = matching[np.argpartition(-bm25[matching], proposals)[:proposals]]
+        positions = np.union1d(nearest, matching)
+        vectors = self._dense.vectors(positions)
+        cosines = (vectors * query).sum(1)  # a matrix product would wake BLAS's threads
+        scores = (1 - _BM25_WEIGHT) * cosines + _BM25_WEIGHT * bm25[positions] / (bm25.max() or 1)
+        return [
+            Hit(int(positions[i]), self._passages[positions[i]], float(scores[i]), vectors[i])
+            for i in np.argsort(-scores, kind="stable")[:count]
+        ]
