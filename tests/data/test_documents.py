@@ -207,6 +207,15 @@ def test_pdf_lines_become_paragraphs_that_cite_their_page(read, caplog):
     assert "pages with no text: 3" in caplog.text
 
 
+def test_a_running_header_is_kept_once(read):
+    pages = [[(760, 10, "Call 555 0100"), (600, 10, f"Room {n} is shut.")] for n in (1, 2)]
+    assert texts(read("a.pdf", make_pdf(*pages))) == [
+        "Room 1 is shut.",
+        "Room 2 is shut.",
+        "Call 555 0100",
+    ]
+
+
 def test_jsonl(read, caplog):
     lines = '"One."\n\n{"text": "Two.", "title": "T", "source": "kb/2", "url": "x"}\n""\n'
     assert [(p.text, p.title, p.source) for p in read("a.jsonl", lines)] == [

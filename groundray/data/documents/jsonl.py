@@ -5,6 +5,7 @@ import logging
 
 from pydantic import ValidationError
 
+from groundray.data.documents.blocks import tidy
 from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, first_cause
 
@@ -29,8 +30,8 @@ def read_jsonl(content: bytes, source: str) -> list[Passage]:
         except ValidationError as error:
             raise GroundrayError(f"line {number}: {first_cause(error)}") from None
         unknown |= fields.keys() - Passage.model_fields.keys()
-        if passage.text.strip():
-            passages.append(passage)
+        if text := tidy(passage.text).replace("\xa0", " ").strip():
+            passages.append(passage.model_copy(update={"text": text}))
         else:
             empty.append(str(number))
     if unknown:

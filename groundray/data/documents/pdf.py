@@ -3,75 +3,43 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median_low
-from typing import Any, NamedTuple
 
-import pypdfium2 as pdfium
-
-from groundray.data.documents.blocks import CLOSED, MINOR, Block, Document, squeeze, tidy
+from groundray.data.documents.blocks import CLOSED, MINOR, Block, Document
+from groundray.data.documents.pdf_lines import HYPHEN, Line, read_pages
 from groundray.data.documents.plain import find_headings, run_blocks
-from groundray.errors import GroundrayError
 
-_HYPHEN = "\x02"  # pdfium's mark for a hyphen at the end of a line
-_PAGE_NUMBER = re.compile(r"\bpage \d+( of \d+)?|^\W*\d{1,4}( ?(/|of) ?\d+)?\W*$", re.IGNORECASE)
-_MARGIN = 0.08  # of the page's height
+_PAGE_NUMBER = re.compile(r"\bpage \d+( of \d+)?|^[-\u2013 ]*\d{1,4}( ?(/|of) ?\d+)?\W*$", re.I)
 _LARGER = 1.15
 
 
-class _Line(NamedTuple):
-    text: str
-    page: int
-    baseline: float
-    size: int
-    in_margin: bool
-
-
 def read_pdf(content: bytes) -> Document:
-    try:
-        with closing(pdfium.PdfDocument(content)) as pdf:
-            pages = [list(_lines(page, number)) for number, page in enumerate(pdf, 1)]
-    except pdfium.PdfiumError as error:
-        if "password" in str(error):
-            raise GroundrayError("the PDF is encrypted; save a copy with no password") from None
-        raise GroundrayError(f"not a readable PDF: {error}") from None
-    lines = list(_without_furniture([line for page in pages for line in page]))
-    blank = [number for number, page in enumerate(pages, 1) if not page]
-    return Document(list(find_headings(_blocks(lines))) if lines else [], blank_pages=blank)
+    pages = read_pages(content)
+    lines, running = _part_furniture([line for page in pages for line in page])
+    blocks = _blocks(lines) if lines else []
+    if running:  # once, and out of the way of a sentence that runs over a page's end
+        blocks += [Block("end"), *running]
+    return Document(blocks, blank_pages=[n for n, page in enumerate(pages, 1) if not page])
 
 
-def _lines(page: Any, number: int) -> Iterator[_Line]:
-    with closing(page), closing(page.get_textpage()) as text:
-        codes = [pdfium.raw.FPDFText_GetUnicode(text, i) for i in range(text.count_chars())]
-        characters = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
-        _, foot, _, head = page.get_bbox()
-        for line in re.finditer(f"\\S[^\r\n{_HYPHEN}]*{_HYPHEN}?", characters):
-            inked = [i for i in range(*line.span()) if not characters[i].isspace()]
-            # Several characters, since a bullet or a footnote's mark has a size of its own.
-            boxes = [text.get_charbox(i, loose=True) for i in inked[:: len(inked) // 5 + 1]]
-            baseline = median_low(box[1] for box in boxes)
-            size = round(median_low(box[3] - box[1] for box in boxes))
-            in_margin = not _MARGIN < (baseline - foot) / (head - foot) < 1 - _MARGIN
-            whole = line[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            if words := squeeze(tidy(whole)):
-                yield _Line(words, number, baseline, size, in_margin)
+def _part_furniture(lines: list[Line]) -> tuple[list[Line], list[Block]]:
+    """The text, and the running headers and footers. Page numbers are in neither."""
+    keys = [(_PAGE_NUMBER.sub("", line.text).strip(), line.size) for line in lines]
+    places = {(key, line.page) for key, line in zip(keys, lines, strict=True) if line.in_margin}
+    pages = Counter(key for key, _ in places)
+    often = max(2, len({line.page for line in lines}) // 3)
+    text, running = [], dict[str, Block]()
+    for (words, size), line in zip(keys, lines, strict=True):
+        if not line.in_margin or (words and pages[words, size] < often):
+            text.append(line)
+        elif words:
+            running.setdefault(words, Block("paragraph", words, page=line.page))
+    return text, list(running.values())
 
 
-def _without_furniture(lines: list[_Line]) -> Iterator[_Line]:
-    """Page numbers go, and a running header or footer is kept only once."""
-    seen = {""}
-    for line in lines:
-        if line.in_margin:
-            words = _PAGE_NUMBER.sub("", line.text).strip()
-            if words in seen:
-                continue
-            seen.add(words)
-        yield line
-
-
-def _blocks(lines: list[_Line]) -> Iterator[Block]:
+def _blocks(lines: list[Line]) -> list[Block]:
     sizes = Counter(line.size for line in lines for _ in line.text)
     body = sizes.most_common(1)[0][0]
     larger = sorted((size for size in sizes if size > _LARGER * body), reverse=True)
@@ -82,30 +50,41 @@ def _blocks(lines: list[_Line]) -> Iterator[Block]:
         keep = compound.lower() in compounds or not broken[2].islower()
         return compound if keep else broken[1] + broken[2]
 
+    blocks = []
     for run in _runs(lines, body):
-        size, page = run[0].size, run[0].page
+        first, texts = run[0], [line.text for line in run]
+        short = len(run) <= 3 and not texts[-1].endswith(".")
+        if short and first.size in larger:
+            found = [
+                Block("heading", " ".join(texts), min(larger.index(first.size) + 1, MINOR - 1))
+            ]
+        elif first.bold and len(run) == 1 and not CLOSED.search(first.text):
+            found = [Block("heading", first.text, MINOR)]
+        else:
+            found = run_blocks(texts)
         # Words are mended last, so that the lines keep the lengths that show how they wrapped.
-        blocks = run_blocks([line.text for line in run])
-        if size in larger and len(run) <= 3 and not run[-1].text.endswith("."):
-            text = " ".join(line.text for line in run)
-            blocks = [Block("heading", text, min(larger.index(size) + 1, MINOR - 1))]
-        for block in blocks:
-            text = re.sub(rf"(\w+){_HYPHEN}\s(\w+)", mend, block.text).replace(_HYPHEN, "-")
-            yield replace(block, text=text, page=page)
+        for block in found:
+            text = re.sub(rf"(\w+){HYPHEN}\s(\w+)", mend, block.text).replace(HYPHEN, "-")
+            blocks.append(replace(block, text=text, page=first.page))
+    # Where the type shows the headings, there is no need to guess at others.
+    shown = any(block.kind == "heading" for block in blocks[1:])
+    return blocks if shown else list(find_headings(blocks))
 
 
-def _runs(lines: list[_Line], body: int) -> Iterator[list[_Line]]:
+def _runs(lines: list[Line], body: int) -> Iterator[list[Line]]:
     """Lines of one size with no gap between them. A sentence goes on over a page's end."""
     steps = [above.baseline - line.baseline for above, line in pairwise(lines)]
-    spacings = sorted(step for step in steps if step > body / 2) or [body]
-    spacing = min(spacings[len(spacings) // 4], 2.1 * body)
+    single = [step for step in steps if body <= step <= 1.5 * body]
+    wide = [step for step in steps if body <= step <= 2.4 * body]
+    spacing = median_low(single) if len(single) > len(wide) / 20 else median_low(wide or [body])
     run = lines[:1]
     for (above, line), step in zip(pairwise(lines), steps, strict=True):
         if line.page != above.page or step < -body:
             joined = line.text[0].islower() and not CLOSED.search(above.text)
         else:
-            joined = step <= 1.25 * spacing * max(line.size / max(body, 1), 1)
-        if not joined or max(line.size, above.size) > _LARGER * min(line.size, above.size):
+            joined = step <= 1.25 * spacing * max(line.size / body, 1)
+        heads = above.bold and not line.bold and len(run) == 1 and not line.text[0].islower()
+        if heads or not joined or max(line.size, above.size) > _LARGER * min(line.size, above.size):
             yield run
             run = []
         run.append(line)
