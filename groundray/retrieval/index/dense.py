@@ -1,5 +1,7 @@
 """Exhaustive search of the passages' vectors, which are held in half precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import faiss
@@ -24,14 +26,21 @@ class Dense:
             # faiss holds bare pointers, so both need a name until the search is over.
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             parameters.sel = selector
-        # faiss has an OpenMP runtime of its own, whose threads would compete with torch's.
-        threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-        try:
+        with _one_thread():
             _, found = self._index.search(queries, count, params=parameters)
-        finally:
-            faiss.omp_set_num_threads(threads)
         return [row[row >= 0] for row in found]
 
     def vectors(self, positions: NDArray[np.int64]) -> NDArray[np.float32]:
-        return np.stack([self._index.reconstruct(int(position)) for position in positions])
+        with _one_thread():
+            return self._index.reconstruct_batch(positions)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """faiss has an OpenMP runtime of its own, whose threads would compete with torch's."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)

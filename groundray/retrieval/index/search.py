@@ -62,7 +62,8 @@ class PassageIndex:
         allowed = None if documents is None else self._passages.within(documents)
         if count < 1 or not queries or (allowed is not None and not allowed.any()):
             return [[] for _ in queries]
-        vectors = self._embedder.embed(queries)
+        # One at a time: in a batch, a short query would be padded to the longest.
+        vectors = {query: self._embedder.embed([query])[query] for query in dict.fromkeys(queries)}
         proposals = min(max(count, _PROPOSALS), len(self))
         nearest = self._dense.nearest(np.stack(list(vectors.values())), proposals, allowed)
         hits = {}
