@@ -13,9 +13,13 @@ if TYPE_CHECKING:
 __all__ = ["Grounding", "GroundrayError", "Message", "Passage", "Reply", "Turn", "load"]
 
 
-def load(model: str | PathLike[str], overrides: Mapping[str, Any] | None = None) -> "Bot":
-    """Open a model folder. `overrides` maps dotted settings to values, as `--set` does."""
+def load(
+    model: str | PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    index: str | PathLike[str] | None = None,
+) -> "Bot":
+    """Open a model folder or "pretrained". `overrides` maps dotted settings to values."""
     from groundray.bot import Bot
     from groundray.systems import open_model
 
-    return Bot(open_model(model, overrides or {}))
+    return Bot(open_model(model, {**(overrides or {}), **({"index": index} if index else {})}))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 from pydantic import ValidationError
 
-from groundray.dialogue import Grounding, Reply, Turn
+from groundray.data.intents import intent
+from groundray.dialogue import Grounding, Passage, Reading, Reply, Turn
 from groundray.errors import GroundrayError, first_cause
 from groundray.pipeline import generate_all
 from groundray.stages import Generator, Ports, Retriever
@@ -43,8 +45,26 @@ class Bot:
 
     def generate(self, turns: Turns, groundings: Groundings) -> list[Reply]:
         checked = _turns(turns)
-        settings = self.system.config.decoding
-        return generate_all(self._generator, checked, _groundings(checked, groundings), settings)
+        chosen = _groundings(checked, groundings)
+        if self.system.config.checks:
+            chosen = self._with_readings(checked, chosen)
+        return generate_all(self._generator, checked, chosen, self.system.config.decoding)
+
+    def _with_readings(self, turns: list[Turn], groundings: list[Grounding]) -> list[Grounding]:
+        """A choice that was made elsewhere is checked too, as if there had been no other."""
+        unread = [i for i, one in enumerate(groundings) if one.reading is None and one.knowledge]
+        narrowed = [
+            turns[i].model_copy(update={"knowledge": _passages(groundings[i]), "documents": None})
+            for i in unread
+        ]
+        read = dict(zip(unread, self.ground(narrowed), strict=True))
+
+        def completed(position: int, grounding: Grounding) -> Grounding:
+            source = read.get(position, grounding)
+            reading = source.reading or Reading(intent=intent(turns[position].question))
+            return grounding.model_copy(update={"reading": reading, "familiar": source.familiar})
+
+        return list(starmap(completed, enumerate(groundings)))
 
     def prompts(self, turns: Turns, groundings: Groundings) -> list[str]:
         """The generator's input texts."""
@@ -88,6 +108,9 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
     for position, (turn, fields) in enumerate(zip(turns, given, strict=True)):
         try:
             grounding = Grounding.model_validate(fields)
+            if grounding.knowledge and not turn.knowledge:  # found in an index
+                checked.append(grounding)
+                continue
             # The indices decide, for callers who give or change only those.
             indexed = Grounding.given(turn, grounding.knowledge_index, grounding.persona_indices)
         except ValueError as error:
@@ -95,6 +118,10 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
             raise GroundrayError(f"groundings[{position}]: {cause}") from None
         checked.append(grounding if _texts(grounding) == _texts(indexed) else indexed)
     return checked
+
+
+def _passages(grounding: Grounding) -> list[Passage]:
+    return [Passage(text=p.text, title=p.title, source=p.source) for p in grounding.knowledge[:1]]
 
 
 def _texts(grounding: Grounding) -> tuple[list[str], list[str]]:

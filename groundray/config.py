@@ -118,6 +118,39 @@ class NetworkConfig(BaseConfig):
     dropout: bool = True
 
 
+class ReaderConfig(BaseConfig):
+    """The instruction-tuned T5 that judges whether a passage answers the question."""
+
+    base: str = "google/flan-t5-large"
+    threshold: float | None = Field(None, ge=0, le=1)  # None: 0.6, or what training fitted
+    yes_threshold: float = Field(0.96, ge=0.5, le=1)
+    no_threshold: float = Field(0.8, ge=0.5, le=1)
+
+
+class SupportConfig(BaseConfig):
+    """The entailment model that judges whether a written reply follows from its passages."""
+
+    base: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    threshold: float = Field(0.7, ge=0, le=1)
+
+
+class RepliesConfig(Settings):
+    """What may be said, and the words of all that is not drawn from a passage."""
+
+    quote_only: bool = False
+    mention_persona: bool = True
+    greeting: str = "Hello! What would you like to know?"
+    thanks: str = "You're welcome. Is there anything else that I can help with?"
+    farewell: str = "Goodbye!"
+    handoff: str = "I understand that you would like to speak to a person."
+    refusal: str = "Sorry, I don't know. I couldn't find that in the information I have."
+    clarification: str = "Which of these applies to you?"
+    condition: str = "Does this apply to you:"
+    mention: str = "You mentioned:"
+    affirmation: str = "Yes."
+    denial: str = "No."
+
+
 class TrainingConfig(Settings):
     workers: int = Field(1, ge=1)
     cpus_per_worker: float | None = Field(None, gt=0)
@@ -165,6 +198,11 @@ class ServingConfig(Settings):
 class SystemConfig(Settings):
     exact: bool = False
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    index: str | None = None
+    checks: bool = True
+    reader: ReaderConfig = ReaderConfig()
+    support: SupportConfig = SupportConfig()
+    replies: RepliesConfig = RepliesConfig()
     decoding: DecodingConfig = DecodingConfig()
     training: TrainingConfig = TrainingConfig()
     serving: ServingConfig = ServingConfig()

@@ -49,10 +49,13 @@ class Turn(Record):
     messages: list[Message] = Field(min_length=1)
     persona: list[Text] = []
     knowledge: list[Passage] = []
+    documents: list[Text] | None = None  # limits the search of an index to these sources
     reply: Text | None = None
     knowledge_index: Index | None = None
     persona_indices: list[Index] | None = None
     must_contain: list[Text] = []
+    must_not_contain: list[Text] = []
+    kind: Text | None = None
 
     @property
     def question(self) -> str:
@@ -113,8 +116,13 @@ def _closest_field(key: str) -> str | None:
 
 
 class ScoredPassage(Passage):
-    index: int
+    index: int  # among the turn's passages or, where it brought none, in the index
     score: float
+    excerpt: str | None = None  # of a long text, the part that bears on the question
+
+    @property
+    def quotation(self) -> str:
+        return self.excerpt or self.text
 
 
 class ScoredPersona(Record):
@@ -123,15 +131,33 @@ class ScoredPersona(Record):
     score: float
 
 
+Intent = Literal["question", "greeting", "thanks", "farewell", "handoff"]
+Status = Literal["answered", "quoted", "clarify", "refused", "chat", "handoff"]
+
+
+class Reading(Record):
+    """What the checks made of the message and the chosen passages, before any reply."""
+
+    intent: Intent = "question"
+    score: float = 0.0  # the probability that the passages answer the question
+    answerable: bool = False
+    verdict: Literal["yes", "no"] | None = None  # given only when it is verified
+    missing_fact: bool = False  # the answer depends on something unknown about the user
+    condition: str | None = None  # that thing, where the passage names it
+
+
 class Grounding(Record):
-    """The passage and the personas chosen for a turn. Scores lie between 0 and 1."""
+    """The passages and the personas chosen for a turn, best first. Scores lie between 0 and 1."""
 
     id: str | None = None
     knowledge_index: int | None
     persona_indices: list[int]
     knowledge: list[ScoredPassage] = []
     persona: list[ScoredPersona] = []
+    runners_up: list[ScoredPassage] = []
     persona_below_threshold: list[ScoredPersona] = []
+    familiar: bool = True  # False if the model had no training on passages like these
+    reading: Reading | None = None  # None with the checks off
     truncated: bool = False
 
     @classmethod
@@ -142,18 +168,26 @@ class Grounding(Record):
         persona: Mapping[int, float],
         threshold: float = 0.0,
         truncated: bool = False,
+        excerpts: Mapping[int, str] | None = None,
     ) -> Self:
-        """Build from scores by index, best first. A persona is used if it passes `threshold`."""
+        """From scores by index, best first. Uses the first passage, and personas that pass."""
+        passages = [
+            ScoredPassage(
+                index=index,
+                score=score,
+                excerpt=(excerpts or {}).get(index),
+                **turn.knowledge[index].model_dump(),
+            )
+            for index, score in knowledge.items()
+        ]
         scored = [ScoredPersona(index=i, text=turn.persona[i], score=s) for i, s in persona.items()]
         used = [persona for persona in scored if persona.score > threshold]
         return cls(
             id=turn.id,
             knowledge_index=next(iter(knowledge), None),
             persona_indices=[persona.index for persona in used],
-            knowledge=[
-                ScoredPassage(index=index, score=score, **turn.knowledge[index].model_dump())
-                for index, score in knowledge.items()
-            ],
+            knowledge=passages[:1],
+            runners_up=passages[1:],
             persona=used,
             persona_below_threshold=scored[len(used) :],
             truncated=truncated,
@@ -173,7 +207,8 @@ class Grounding(Record):
 
 class Reply(Grounding):
     reply: str
-    status: Literal["answered", "quoted", "clarify", "refused", "chat", "handoff"] = "answered"
+    status: Status = "answered"
+    sources: list[str] = []  # of the passages that the reply rests on
 
 
 class Candidate(Record):
@@ -191,5 +226,13 @@ class Prediction(Record):
 
     id: str | None = None
     reply: Text | None = None
+    status: Status | None = None
     knowledge_index: Index | None = None
     persona_indices: list[Index] | None = None
+    knowledge: list[Passage] = []
+
+    def passage(self, turn: Turn) -> str | None:
+        """The chosen text. One from an index is known only through the prediction."""
+        if turn.knowledge and self.knowledge_index is not None:
+            return turn.knowledge[self.knowledge_index].text
+        return self.knowledge[0].text if self.knowledge else None

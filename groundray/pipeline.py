@@ -1,12 +1,15 @@
-"""The usual flow: retrieve, generate candidates, rerank."""
+"""The usual flow: retrieve, generate candidates, rerank, check."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
-from groundray.config import DecodingConfig
+from groundray.config import DecodingConfig, RepliesConfig
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Candidate, Grounding, Reply, Turn
 from groundray.reranking.consensus import Consensus
+from groundray.reranking.support import Support
+from groundray.reranking.wording import make_reply, quotation, set_reply
 from groundray.stages import Generator, Ports, Reranker
 
 
@@ -14,57 +17,104 @@ async def retrieve_then_generate(turns: Sequence[Turn], ports: Ports) -> list[Re
     return await ports.generate(turns, await ports.retrieve(turns))
 
 
+class Quoter:
+    """The Generator with no network: set phrases and quotations."""
+
+    def __init__(self, wording: RepliesConfig) -> None:
+        self._wording = wording
+        self._tickets = count()
+        self._ready: dict[int, Reply] = {}
+
+    def prompt(self, turn: Turn, grounding: Grounding) -> str:
+        return quotation(grounding, self._wording).reply
+
+    def add(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> int:
+        grounding = grounding.model_copy(update={"id": turn.id})
+        ticket = next(self._tickets)
+        reply = set_reply(grounding, self._wording) or quotation(grounding, self._wording)
+        self._ready[ticket] = reply
+        return ticket
+
+    def step(self) -> dict[int, Reply]:
+        ready, self._ready = self._ready, {}
+        return ready
+
+    def cancel(self, ticket: int) -> None:
+        self._ready.pop(ticket, None)
+
+
 @dataclass
 class _Request:
-    ticket: int
+    turn: Turn
     grounding: Grounding
     settings: DecodingConfig
     found: dict[int, list[Candidate] | None]  # by search; None while it runs
 
 
-class ReplyWriter:
-    """The usual Generator: search for candidates, and send the best."""
+class ReplyWriter(Quoter):
+    """The usual Generator: search for candidates, and send the best that passes the checks."""
 
-    def __init__(self, model: Seq2Seq) -> None:
-        self._model = model
-        self._requests: dict[int, _Request] = {}  # under the ticket of each of its searches
+    def __init__(self, model: Seq2Seq, support: Support | None, wording: RepliesConfig) -> None:
+        super().__init__(wording)
+        self._model, self._support = model, support
+        self._requests: dict[int, _Request] = {}
+        self._owners: dict[int, int] = {}  # each search's ticket
 
     def prompt(self, turn: Turn, grounding: Grounding) -> str:
-        return self._model.tokens.decode([self._model.prompter(turn, grounding).ids])[0]
+        source = self._model.prompter(turn, self._sayable(grounding))
+        return self._model.tokens.decode([source.ids])[0]
 
     def add(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> int:
         self._model.check(settings)
-        source, truncated = self._model.prompter(turn, grounding)
+        reading = grounding.reading
+        # Far from its training data, a generator is wrong too often for any check to catch.
+        if reading and not (reading.answerable and grounding.familiar and not reading.missing_fact):
+            return super().add(turn, grounding, settings)
+        source, truncated = self._model.prompter(turn, self._sayable(grounding))
         searches = [self._model.engine.add(source, search) for search in settings.searches()]
         update = {"id": turn.id, "truncated": grounding.truncated or truncated}
+        ticket = next(self._tickets)
         grounding = grounding.model_copy(update=update)
-        request = _Request(searches[0], grounding, settings, dict.fromkeys(searches))
-        self._requests.update(dict.fromkeys(searches, request))
-        return request.ticket
+        self._requests[ticket] = _Request(turn, grounding, settings, dict.fromkeys(searches))
+        self._owners.update(dict.fromkeys(searches, ticket))
+        return ticket
 
     def step(self) -> dict[int, Reply]:
-        replies = {}
+        replies = super().step()
         for search, found in self._model.engine.step().items():
-            request = self._requests[search]
+            ticket = self._owners[search]
+            request = self._requests[ticket]
             request.found[search] = self._model.candidates(found, request.settings)
             if None not in request.found.values():
-                replies[request.ticket] = _best_reply(request)
-                self.cancel(request.ticket)
+                replies[ticket] = self._best_reply(request)
+                self.cancel(ticket)
         return replies
 
     def cancel(self, ticket: int) -> None:
-        if request := self._requests.get(ticket):
+        super().cancel(ticket)
+        if request := self._requests.pop(ticket, None):
             for search in request.found:
                 self._model.engine.cancel(search)
-                del self._requests[search]
+                del self._owners[search]
 
+    def _sayable(self, grounding: Grounding) -> Grounding:
+        """A generator cannot mention what it was never told."""
+        if self._wording.mention_persona:
+            return grounding
+        return grounding.model_copy(update={"persona": []})
 
-def _best_reply(request: _Request) -> Reply:
-    candidates = [candidate for found in request.found.values() for candidate in found or ()]
-    if request.settings.strategy == "consensus":
-        reranker: Reranker = Consensus(request.settings.passage_weight)
-        candidates = reranker.rerank(request.grounding, candidates)
-    return Reply.model_validate(dict(request.grounding, reply=candidates[0].text))
+    def _best_reply(self, request: _Request) -> Reply:
+        grounding = request.grounding
+        candidates = [candidate for found in request.found.values() for candidate in found or ()]
+        if request.settings.strategy == "consensus":
+            reranker: Reranker = Consensus(request.settings.passage_weight)
+            candidates = reranker.rerank(grounding, candidates)
+        best: Candidate | None = candidates[0]
+        if self._support:
+            best = self._support.first_sound(request.turn, self._sayable(grounding), candidates)
+        if best is None:
+            return quotation(grounding, self._wording)
+        return make_reply(grounding, best.text, "answered")
 
 
 def generate_all(

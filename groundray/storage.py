@@ -75,6 +75,12 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     write_lines(folder / MANIFEST, [manifest.model_dump_json(indent=2)])
 
 
+def update_config(folder: Path, section: str, values: dict[str, Any]) -> None:
+    manifest = read_manifest(folder)
+    manifest.config[section] |= values
+    write_manifest(folder, manifest)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with writing(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.writelines(f"{line}\n" for line in lines)

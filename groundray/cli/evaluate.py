@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundray.cli.options import Address, AsJson, Data, Model, Overrides, parse_overrides
+from groundray.cli.floors import Floors, enforce, parse_floors
+from groundray.cli.options import Address, AsJson, Data, Index, Model, Overrides, open_system
 from groundray.cli.tables import print_json, print_scores
 from groundray.cluster.session import ray_session
 from groundray.data.dialogues import group_dialogues
@@ -14,7 +15,6 @@ from groundray.data.reading import read_predictions, read_turns
 from groundray.dialogue import Grounding, Turn
 from groundray.errors import GroundrayError
 from groundray.storage import write_lines
-from groundray.systems import open_model
 
 if TYPE_CHECKING:
     from groundray.metrics.scores import Predictions
@@ -45,6 +45,7 @@ def predict(
     model: Model,
     data: Data,
     out: Annotated[Path, typer.Option(help="The file to write; with --format focus, a folder.")],
+    index: Index = None,
     only: Only = None,
     form: Annotated[Format, typer.Option("--format", help="focus: the leaderboard's files.")] = (
         Format.jsonl
@@ -59,7 +60,7 @@ def predict(
         _check_output(out, data)
     elif out.is_file():
         raise GroundrayError(f"{out} is a file; --format focus writes two files into a folder")
-    system = open_model(model, parse_overrides(overrides))
+    system = open_system(model, index, overrides)
     predictions = _predict(system, turns, only, history, address)
     if form is Format.focus:
         print(*write_leaderboard(out, turns, predictions), sep="\n")
@@ -72,12 +73,13 @@ def score(
     predictions: Annotated[Path, typer.Argument(help="What `predict` wrote.")],
     data: Data,
     against: Annotated[Path | None, typer.Option(help="Predictions to compare with.")] = None,
+    fail_under: Floors = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions against the labels of the data."""
-    turns = _labelled_turns(data)
+    turns, floors = _labelled_turns(data), parse_floors(fail_under)
     rival = read_predictions(against, turns) if against else None
-    _summarise(turns, read_predictions(predictions, turns), rival, as_json)
+    enforce(floors, _summarise(turns, read_predictions(predictions, turns), rival, as_json))
 
 
 def evaluate(
@@ -87,22 +89,24 @@ def evaluate(
         str | None, typer.Option(help="Another model, or its predictions, to compare with.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    index: Index = None,
     only: Only = None,
     history: History = Whose.gold,
+    fail_under: Floors = None,
     as_json: AsJson = False,
     address: Address = None,
     overrides: Overrides = None,
 ) -> None:
     """Predict and score."""
-    turns = _labelled_turns(data)
+    turns, floors = _labelled_turns(data), parse_floors(fail_under)
     if report:
         _check_output(report, data)
-    system = open_model(model, parse_overrides(overrides))
+    system = open_system(model, index, overrides)
     rival: Predictions | None = None
     if against and Path(against).is_file():
         rival = read_predictions(Path(against), turns)
     elif against:
-        rival = _predict(open_model(against, {}), turns, only, history, address)
+        rival = _predict(open_system(against, index, None), turns, only, history, address)
     predictions = _predict(system, turns, only, history, address)
     summary = _summarise(turns, predictions, rival, as_json)
     if report:
@@ -110,6 +114,7 @@ def evaluate(
 
         names = {"model": model, "data": data.name, "history": history.value, "against": against}
         write_report(report, names, system, turns, predictions, summary)
+    enforce(floors, summary)
 
 
 def _check_output(out: Path, data: Path) -> None:
@@ -120,7 +125,8 @@ def _check_output(out: Path, data: Path) -> None:
 def _labelled_turns(data: Path) -> list[Turn]:
     turns = read_turns(data)
     if not any(
-        t.reply or t.must_contain or t.knowledge_index is not None or t.persona_indices is not None
+        any((t.reply, t.must_contain, t.must_not_contain, t.kind))
+        or (t.knowledge_index, t.persona_indices) != (None, None)
         for t in turns
     ):
         raise GroundrayError(f"{data}: no turn has a label to score against")

@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from groundray.cli import demo, evaluate, fetch, index, inspect, reproduce, serve, sweep, train
+from groundray.cli import (
+    calibrate,
+    demo,
+    evaluate,
+    fetch,
+    index,
+    inspect,
+    reproduce,
+    serve,
+    sweep,
+    train,
+)
 from groundray.errors import GroundrayError
 
 app = typer.Typer(
@@ -24,6 +35,7 @@ for command in (
     evaluate.predict,
     evaluate.score,
     evaluate.evaluate,
+    calibrate.calibrate,
     index.index,
     serve.serve,
     inspect.systems,

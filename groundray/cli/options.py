@@ -1,15 +1,23 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 import yaml
 
 from groundray.errors import GroundrayError
+from groundray.systems import open_model
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder.")]
+if TYPE_CHECKING:
+    from groundray.systems.base import System
+
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, or `pretrained`.")]
 Data = Annotated[Path, typer.Option("--data", help="Turns: a .jsonl or a FoCus file.")]
+Index = Annotated[
+    Path | None,
+    typer.Option("--index", help="Search this index for turns that bring no knowledge."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Address = Annotated[
     str | None, typer.Option(help="Join this Ray cluster instead of starting a local one.")
@@ -31,3 +39,7 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
         except yaml.YAMLError:
             raise GroundrayError(f"--set {key}: cannot read the value {value!r}") from None
     return overrides
+
+
+def open_system(model: str, index: Path | None, assignments: list[str] | None) -> "System[Any]":
+    return open_model(model, parse_overrides(assignments) | ({"index": index} if index else {}))

@@ -5,23 +5,23 @@ from typing import Annotated
 
 import typer
 
-from groundray.cli.options import Address, Model, Overrides, parse_overrides
+from groundray.cli.options import Address, Index, Model, Overrides, open_system
 from groundray.cluster.session import ray_session
 from groundray.progress import console
-from groundray.systems import open_model
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
 
 
 def serve(
     model: Model,
+    index: Index = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Port = 8000,
     address: Address = None,
     overrides: Overrides = None,
 ) -> None:
     """Serve a model over HTTP until Ctrl-C."""
-    system = open_model(model, parse_overrides(overrides))
+    system = open_system(model, index, overrides)
 
     from groundray.serving.server import serving
 

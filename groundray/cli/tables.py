@@ -8,6 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+_SHOWN_FAILURES = 20
+
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -50,6 +52,19 @@ def print_scores(summary: dict[str, Any]) -> None:
     ]
     header = [f"{summary['turns']} turns", "Model [95%]", *BASELINE_TITLES.values()]
     print_table(header + (["Other", "Model - other"] if compared else []), rows)
+    if kinds := summary["kinds"]:
+        shown = [name for name in METRICS if any(name in row for row in kinds.values())]
+        print()
+        print_table(
+            ["Kind", "Turns", *(METRICS[name].title for name in shown)],
+            [[kind, row["turns"], *map(row.get, shown)] for kind, row in kinds.items()],
+        )
+    if failures := summary["failures"][:_SHOWN_FAILURES]:
+        print()
+        print_table(
+            [f"Failed ({len(summary['failures'])})", "Why", "Reply"],
+            [[one["id"], "; ".join(one["faults"]), one["reply"]] for one in failures],
+        )
 
 
 def print_sweep(result: dict[str, Any]) -> None:

@@ -64,9 +64,11 @@ def read_predictions(path: Path, turns: Sequence[Turn]) -> list[Prediction]:
                 cause = "occurs too often" if prediction.id in waiting else "is not in the data"
                 raise GroundrayError(f"line {line}: id {prediction.id} {cause}")
             position = waiting[prediction.id].popleft()
+            from_index = prediction.knowledge and not turns[position].knowledge
             try:
                 turns[position].check_indices(
-                    prediction.knowledge_index, prediction.persona_indices or []
+                    None if from_index else prediction.knowledge_index,
+                    prediction.persona_indices or [],
                 )
             except ValueError as error:
                 raise GroundrayError(f"line {line}: {error}") from None
@@ -97,7 +99,7 @@ def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
     if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
         return []
     roles = [message.get("role") for message in messages]
-    labels = ("reply", "knowledge_index", "persona_indices", "must_contain")
+    labels = ("reply", "knowledge_index", "persona_indices", "must_contain", "must_not_contain")
     if roles[-2:] != ["user", "assistant"] or any(fields.get(k) not in (None, []) for k in labels):
         return []
     answers = [i for i in range(1, len(roles)) if roles[i - 1 : i + 1] == ["user", "assistant"]]

@@ -28,6 +28,7 @@ _SENTENCE_END = re.compile(r"(?<=[^A-Z.]{2}[.!?])\s+(?=[A-Z\"(])|\s*\n\s*")
 _CACHED_TEXTS = 4096
 
 ADDRESSES_USER = re.compile(r"\byou(rs?)?\b", re.IGNORECASE)
+NEGATION = re.compile(r"\b(?:no|not|never|cannot|none|nor|without)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
 def content_words(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
 from groundray.dialogue import Prediction, Turn
+from groundray.metrics.expectations import FACTS
 from groundray.metrics.metric import Counter, Counts, Metric, each_turn
 
 _BLEU = BLEU()
@@ -52,17 +53,10 @@ def _rouge_l(reply: str, reference: str) -> Counts:
     return _ROUGE.score(reference, reply)["rougeL"].fmeasure, 1
 
 
-def _facts(turn: Turn, prediction: Prediction) -> Counts | None:
-    if not turn.must_contain or prediction.reply is None:
-        return None
-    reply = prediction.reply.casefold()
-    return all(fact.casefold() in reply for fact in turn.must_contain), 1
-
-
 REPLY_METRICS = {
     "bleu": Metric("BLEU", against_reference(_turn_bleu)),
     "corpus_bleu": Metric("Corpus BLEU", against_reference(_bleu_counts), _corpus_bleu),
     "chrf": Metric("chrF++", against_reference(_chrf)),
     "rouge_l": Metric("ROUGE-L", against_reference(_rouge_l)),
-    "facts": Metric("Gives the fact", each_turn(_facts)),
+    "facts": FACTS,
 }

@@ -5,12 +5,13 @@ from typing import Any
 
 from groundray.dialogue import Grounding, Prediction, Turn
 from groundray.metrics.bootstrap import Bootstrap
+from groundray.metrics.expectations import EXPECTATION_METRICS, FACTS, faults
 from groundray.metrics.grounding import GROUNDING_METRICS
 from groundray.metrics.metric import Metric, Rows
 from groundray.metrics.replies import REPLY_METRICS
 from groundray.metrics.words import WORD_METRICS
 
-METRICS = GROUNDING_METRICS | REPLY_METRICS | WORD_METRICS
+METRICS = GROUNDING_METRICS | REPLY_METRICS | EXPECTATION_METRICS | WORD_METRICS
 BASELINE_TITLES = {"no_persona": "No persona", "copy_passage": "Copy the passage"}
 
 Predictions = Sequence[Prediction | Grounding]
@@ -40,13 +41,22 @@ def baselines(turns: Sequence[Turn], predictions: Predictions) -> dict[str, Pred
     def copied(turn: Turn, prediction: Prediction | Grounding) -> Prediction:
         if "knowledge_index" not in prediction.model_fields_set:
             return Prediction()
-        index = prediction.knowledge_index
-        return Prediction(reply="" if index is None else turn.knowledge[index].text)
+        return Prediction(reply=Prediction.model_validate(prediction).passage(turn) or "")
 
     return {
         "no_persona": [Prediction(persona_indices=[])] * len(turns),
         "copy_passage": list(map(copied, turns, predictions)),
     }
+
+
+def _by_kind(turns: Sequence[Turn], predictions: Predictions) -> dict[str, dict[str, float]]:
+    metrics = {"knowledge_accuracy": METRICS["knowledge_accuracy"], "facts": FACTS}
+    table = {}
+    for kind in dict.fromkeys(turn.kind for turn in turns if turn.kind):
+        own = [position for position, turn in enumerate(turns) if turn.kind == kind]
+        chosen = [turns[i] for i in own], [predictions[i] for i in own]
+        table[kind] = {"turns": len(own), **score(*chosen, metrics | EXPECTATION_METRICS)}
+    return table
 
 
 def summarise(
@@ -66,6 +76,12 @@ def summarise(
         "turns": len(turns),
         "dialogues": len(dialogues),
         **_values(ours),
+        "kinds": _by_kind(turns, predictions),
+        "failures": [
+            {"id": turn.id, "kind": turn.kind, "faults": found, "reply": made.reply}
+            for turn, made in zip(turns, map(Prediction.model_validate, predictions), strict=True)
+            if (found := faults(turn, made))
+        ],
         "intervals": {name: bootstrap.interval(METRICS[name], ours[name]) for name in resampled},
         "baselines": {rival: _values(table) for rival, table in theirs.items()},
         "differences": {

@@ -54,12 +54,9 @@ def _distinct(size: int, turns: Sequence[Turn], predictions: Sequence[Prediction
 
 
 def _copies(turn: Turn, prediction: Prediction) -> Counts | None:
-    if prediction.knowledge_index is None or prediction.reply is None:
+    if (chosen := prediction.passage(turn)) is None or prediction.reply is None:
         return None
-    reply, passage = (
-        _words(prediction.reply),
-        _words(turn.knowledge[prediction.knowledge_index].text),
-    )
+    reply, passage = _words(prediction.reply), _words(chosen)
     run = SequenceMatcher(None, reply, passage, autojunk=False).find_longest_match().size
     return bool(reply) and run >= _COPIED_SHARE * len(reply), 1
 

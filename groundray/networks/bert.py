@@ -1,4 +1,4 @@
-"""BERT's forward pass without padding. Other cross-encoders run through transformers."""
+"""BERT's and RoBERTa's forward pass without padding. Others run through transformers."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -18,11 +18,12 @@ class Pair(NamedTuple):
 
 class PairNetwork(Protocol):
     def __call__(self, pairs: Sequence[Pair]) -> Tensor:
-        """One logit a pair."""
+        """[pairs, labels]"""
 
 
 def pair_network(model: Any, weights: Weights) -> PairNetwork:
-    return (_Bert if model.config.model_type == "bert" else _Plain)(model, weights)
+    fast = model.config.model_type in ("bert", "roberta")
+    return (_Bert if fast else _Plain)(model, weights)
 
 
 def _segments(pairs: Sequence[Pair], packing: Packing) -> Tensor:
@@ -38,6 +39,8 @@ class BertEncoder:
         self._positions = weights.module(embeddings.position_embeddings)
         self._segments = weights.module(embeddings.token_type_embeddings)
         self._norm = weights.module(embeddings.LayerNorm)
+        self._first_position = config.pad_token_id + 1 if config.model_type == "roberta" else 0
+        self._last_segment = config.type_vocab_size - 1
         self._layers = [self._layer(layer, config, weights) for layer in bert.encoder.layer]
 
     def _layer(self, layer: Any, config: Any, weights: Weights) -> Layer:
@@ -56,8 +59,10 @@ class BertEncoder:
 
     def _encode(self, pairs: Sequence[Pair], layers: list[Layer]) -> tuple[Tensor, Packing, Tensor]:
         packing = Packing([pair.ids for pair in pairs], next(self._norm.parameters()).device)
-        x = self._words(packing.ids) + self._segments(_segments(pairs, packing))
-        x = dropout(self._norm(x + self._positions(packing.positions)), self.rate)
+        segments = _segments(pairs, packing).clamp(max=self._last_segment)
+        x = self._words(packing.ids) + self._segments(segments)
+        x = x + self._positions(packing.positions + self._first_position)
+        x = dropout(self._norm(x), self.rate)
         bias = packing.bias(x.dtype)
         for layer in layers:
             x = layer.finish(layer.self_attention(x, packing, bias))
@@ -83,14 +88,15 @@ class BertEncoder:
 
 class _Bert:
     def __init__(self, model: Any, weights: Weights) -> None:
-        self._encoder = BertEncoder(model.bert, weights)
-        self._pooler = weights.linear(model.bert.pooler.dense)
-        self._classifier = weights.module(model.classifier)
+        self._encoder = BertEncoder(model.base_model, weights)
+        head, is_bert = model.classifier, model.config.model_type == "bert"
+        self._pooler = weights.linear(model.bert.pooler.dense if is_bert else head.dense)
+        self._classifier = weights.module(head if is_bert else head.out_proj)
 
     def __call__(self, pairs: Sequence[Pair]) -> Tensor:
         pooled = self._pooler(self._encoder.first_state(pairs)).tanh()
         logits: Tensor = self._classifier(dropout(pooled, self._encoder.rate))
-        return logits[:, 0].float()
+        return logits.float()
 
 
 class _Plain:
@@ -103,4 +109,4 @@ class _Plain:
         if getattr(self._model.config, "type_vocab_size", 1) > 1:
             inputs["token_type_ids"] = packing.spread(_segments(pairs, packing))
         logits: Tensor = self._model(**inputs).logits
-        return logits[:, 0].float()
+        return logits.float()

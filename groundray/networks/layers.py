@@ -53,13 +53,20 @@ def split_heads(x: Tensor, parts: int, heads: int) -> Tensor:
     return x.view(*x.shape[:2], parts, heads, -1).permute(2, 0, 3, 1, 4)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, rate: float = 0.0) -> Tensor:
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bias: Tensor,
+    rate: float = 0.0,
+    scale: float | None = None,
+) -> Tensor:
     """[batch, heads, length, head width] -> [batch, length, width]"""
     if query.is_cpu and rate:  # torch's fused kernel has no dropout on a CPU
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2) + bias
+        scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(-1, -2) + bias
         mixed = dropout(scores.softmax(-1), rate) @ value
     else:
-        mixed = functional.scaled_dot_product_attention(query, key, value, bias, rate)
+        mixed = functional.scaled_dot_product_attention(query, key, value, bias, rate, scale=scale)
     return mixed.transpose(1, 2).flatten(2)
 
 

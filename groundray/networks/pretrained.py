@@ -14,6 +14,9 @@ from groundray.errors import GroundrayError
 _PINNED = {
     "cross-encoder/ms-marco-MiniLM-L12-v2": "7b0235231ca2674cb8ca8f022859a6eba2b1c968",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
     "facebook/bart-base": "aadd2ab0ae0c8268c7c9693540e9904811f36177",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
@@ -56,6 +59,10 @@ def load_tokenizer(base: str | Path) -> Any:
 
 def load_cross_encoder(base: str | Path) -> Any:
     return _load(transformers.AutoModelForSequenceClassification, base, num_labels=1)
+
+
+def load_classifier(base: str | Path) -> Any:
+    return _load(transformers.AutoModelForSequenceClassification, base)
 
 
 def load_encoder(base: str | Path) -> Any:

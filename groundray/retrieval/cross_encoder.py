@@ -1,6 +1,7 @@
 """Scoring (query, passage) pairs with a cross-encoder."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from groundray.networks.bert import Pair, pair_network
 from groundray.networks.pretrained import load_cross_encoder
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen
+from groundray.retrieval.windows import Window
 
 
 class Query(NamedTuple):
@@ -22,6 +24,7 @@ class Query(NamedTuple):
     turn: Turn
     before: str = ""
     after: str = ""
+    question: str | None = None  # in place of the turn's last message
 
 
 class Encoded(NamedTuple):
@@ -43,7 +46,7 @@ class PairEncoder:
             for query, passage in requests
             for text in (
                 query.before,
-                f" {query.turn.question}" if query.before else query.turn.question,
+                " " * bool(query.before) + (query.question or query.turn.question),
                 f" {query.after}" if query.after else "",
                 passage,
             )
@@ -82,4 +85,23 @@ class CrossEncoder:
 
     @torch.inference_mode()
     def logits(self, pairs: Sequence[Pair]) -> list[float]:
-        return run_batched(self._network, pairs, self._batch_tokens).tolist()
+        return run_batched(self._network, pairs, self._batch_tokens).flatten().tolist()
+
+
+class Scored(NamedTuple):
+    logits: list[float]
+    truncated: bool
+
+
+class WindowRanker:
+    """Scores each turn's one query against each of its windows."""
+
+    def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
+        self._pairs, self._network = PairEncoder(base, max_tokens), CrossEncoder(base, hardware)
+
+    def score(self, queries: Sequence[Query], parts: Sequence[Sequence[Window]]) -> list[Scored]:
+        encoded = self._pairs.encode(
+            [(query, p.content) for query, own in zip(queries, parts, strict=True) for p in own]
+        )
+        logits, cut = iter(self._network.logits(encoded.pairs)), iter(encoded.truncated)
+        return [Scored([*islice(logits, len(p))], any([*islice(cut, len(p))])) for p in parts]

@@ -31,11 +31,12 @@ class Embedder:
         self._batch_tokens = batch_tokens(hardware)
 
     @torch.inference_mode()
-    def embed(self, texts: Iterable[str]) -> Vectors:
-        """A unit vector for each distinct text."""
-        distinct = list(dict.fromkeys(texts))
+    def embed(self, texts: Iterable[str], known: Vectors | None = None) -> Vectors:
+        """A unit vector for each distinct text, added to those that are `known`."""
+        known = known or {}
+        distinct = [text for text in dict.fromkeys(texts) if text not in known]
         before, after = self._tokens.before, self._tokens.after
         sequences = [before + ids[: self._room] + after for ids in self._tokens.encode(distinct)]
         inputs = [Pair(ids, len(ids)) for ids in sequences]
         vectors = run_batched(self._encoder.mean_direction, inputs, self._batch_tokens)
-        return dict(zip(distinct, vectors.cpu().numpy(), strict=True))
+        return known | dict(zip(distinct, vectors.cpu().numpy(), strict=True))

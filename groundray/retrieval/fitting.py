@@ -16,6 +16,7 @@ from groundray.data.words import Rarity
 from groundray.dialogue import Turn
 from groundray.retrieval.contests import Contest, contests, labelled_window
 from groundray.retrieval.conversation import Conversation
+from groundray.retrieval.domain import Domain
 from groundray.retrieval.embedder import Embedder, Vectors
 from groundray.retrieval.passage_features import Features, cohesion, passage_features
 from groundray.retrieval.persona_features import persona_features
@@ -29,7 +30,7 @@ _F1_WEIGHT = 0.2
 logger = logging.getLogger(__name__)
 
 
-def fit_scorers(turns: Sequence[Turn], embedder: Embedder, seed: int) -> Scorers:
+def fit_selector(turns: Sequence[Turn], embedder: Embedder, seed: int) -> tuple[Scorers, Domain]:
     if len(turns) > _MOST_TURNS:
         turns = split_dialogues(turns, 1, seed, _MOST_TURNS)[1]
     rarity = Rarity.fit(
@@ -46,7 +47,8 @@ def fit_scorers(turns: Sequence[Turn], embedder: Embedder, seed: int) -> Scorers
     )
     persona, threshold = _fit_personas(turns, rarity, vectors, seed)
     passage = _fit_passages(held, rarity, vectors)
-    return Scorers(rarity=rarity, passage=passage, persona=persona, threshold=threshold)
+    scorers = Scorers(rarity=rarity, passage=passage, persona=persona, threshold=threshold)
+    return scorers, Domain.fit(turns, vectors)
 
 
 def _fit_passages(held: Sequence[Contest], rarity: Rarity, vectors: Vectors) -> PassageScorer:

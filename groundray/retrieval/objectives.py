@@ -36,7 +36,7 @@ class CrossEncoderObjective:
         return PairEncoder(self.config.base, self.config.max_tokens)
 
     def _logits(self, network: Any, pairs: Sequence[Pair]) -> Tensor:
-        return pair_network(network, Live(network.training))(pairs)
+        return pair_network(network, Live(network.training))(pairs)[:, 0]
 
 
 class PersonaObjective(CrossEncoderObjective):

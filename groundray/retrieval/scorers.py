@@ -22,6 +22,11 @@ def sigmoid(logits: Array) -> Array:
     return np.asarray(0.5 * (1 + np.tanh(logits / 2)))
 
 
+def softmax(scores: Array) -> Array:
+    odds = np.exp(scores - scores.max(initial=-np.inf))
+    return np.asarray(odds / odds.sum())
+
+
 class Dense(Record):
     weight: list[list[float]]  # [inputs, outputs]
     bias: list[float]
@@ -56,8 +61,7 @@ class PassageScorer(Record):
             # An article says first what is asked most. Training cannot show this: its passages
             # come without their pages, and all of them were used. So Zipf's law stands in.
             scores -= share * np.log(np.arange(1, len(rows) + 1))
-        odds = np.exp(scores - scores.max())
-        return np.asarray(odds / odds.sum())
+        return softmax(scores)
 
 
 class PersonaScorer(Record):

@@ -26,7 +26,7 @@ def claim_port(host: str, port: int) -> int:
 @contextmanager
 def serving(system: System[Any], host: str, port: int, connect: Connect) -> Iterator[str]:
     """Yield the URL once the application answers."""
-    system.part("generator")
+    system.prepare()
     port = claim_port(host, port)
     with connect() as cluster:
         from ray import serve

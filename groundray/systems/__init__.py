@@ -27,6 +27,10 @@ SYSTEMS = {
         "groundray.systems.default:Default",
         "Reads the history, takes any number of personas, and sends BART's consensus reply",
     ),
+    "pretrained": Entry(
+        "groundray.systems.pretrained:Pretrained",
+        "Needs no training: finds the passage, checks that it answers, and quotes it",
+    ),
     "paper": Entry(
         "groundray.systems.paper:Paper",
         "The published method: every persona against every passage, one persona at most, BART",
@@ -49,6 +53,8 @@ def new_system(name_or_recipe: str, overrides: Mapping[str, Any]) -> System[Any]
 def open_model(model: str | PathLike[str], overrides: Mapping[str, Any]) -> System[Any]:
     """A model folder or, where there is no such folder, a system's untrained networks."""
     folder = Path(model)
+    if overrides.get("index"):  # workers run in another directory
+        overrides = {**overrides, "index": str(Path(overrides["index"]).resolve())}
     if str(model) in SYSTEMS and not folder.exists():
         return new_system(str(model), overrides)
     manifest = read_manifest(folder)

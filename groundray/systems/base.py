@@ -6,11 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from groundray.config import NetworkConfig, SystemConfig
+from groundray.config import BaseConfig, NetworkConfig, SystemConfig
+from groundray.decoding.prompts import Layout
+from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Reply, Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware, detect
-from groundray.pipeline import retrieve_then_generate
+from groundray.networks.pretrained import locate
+from groundray.pipeline import Quoter, ReplyWriter, retrieve_then_generate
+from groundray.reranking.reader import Reader
+from groundray.reranking.reading import THRESHOLD, Checked
+from groundray.reranking.support import Entailment, Support
+from groundray.retrieval.index.layout import read_index_manifest
+from groundray.retrieval.index.search import PassageIndex
+from groundray.retrieval.indexed import Indexed
 from groundray.stages import Generator, Objective, Ports, Retriever
 
 Config = TypeVar("Config", bound=SystemConfig)
@@ -43,6 +52,7 @@ class System(ABC, Generic[Config]):
 
     name: ClassVar[str]
     defaults: ClassVar[Any]
+    needs_training: ClassVar[bool] = True
 
     def __init__(self, config: Config, folder: Path | None = None) -> None:
         self.config = config
@@ -53,10 +63,59 @@ class System(ABC, Generic[Config]):
         """Raises if the turns lack what it needs. A step may read what earlier ones wrote."""
 
     @abstractmethod
-    def retriever(self) -> Retriever: ...
+    def selector(self) -> Retriever:
+        """Chooses among a turn's own passages and personas."""
 
     @abstractmethod
-    def generator(self) -> Generator: ...
+    def writer(self) -> Generator: ...
+
+    def retriever(self) -> Retriever:
+        index = (
+            PassageIndex(Path(self.config.index), self.hardware()) if self.config.index else None
+        )
+        return self.checked(Indexed(self.selector(), index))
+
+    def checked(self, retriever: Retriever) -> Retriever:
+        if not self.config.checks:
+            return retriever
+        config = self.config.reader
+        model = Reader(config.base, config.max_tokens, self.hardware())
+        return Checked(retriever, model, config, self.familiar_threshold())
+
+    def generator(self) -> Generator:
+        return Quoter(self.config.replies) if self.config.replies.quote_only else self.writer()
+
+    def reply_writer(self, layout: Layout, max_tokens: int) -> ReplyWriter:
+        model = Seq2Seq(self.part("generator"), layout, max_tokens, self.hardware())
+        config, support = self.config.support, None
+        if self.config.checks:
+            entailment = Entailment(config.base, config.max_tokens, self.hardware())
+            support = Support(entailment, config.threshold)
+        return ReplyWriter(model, support, self.config.replies)
+
+    def familiar_threshold(self) -> float:
+        """The score that a reading must reach on passages like those of the training data."""
+        return THRESHOLD
+
+    def prepare(self, replies: bool = True) -> None:
+        """Fail now, and download now, what would otherwise happen in a worker or a replica."""
+        if replies and self.needs_training:
+            self.part("generator")
+        if self.config.index:
+            read_index_manifest(Path(self.config.index))
+        for name, base in self.bases().items():
+            if self.folder is None or name in ("reader", "support"):
+                locate(base)
+
+    def bases(self) -> dict[str, str]:
+        """The pre-trained networks in use, by their section of the config."""
+        unused = () if self.needs_training else ("support",)
+        unused = unused if self.config.checks else ("reader", "support")
+        return {
+            name: part.base
+            for name, part in self.config
+            if isinstance(part, BaseConfig) and name not in unused
+        }
 
     async def respond(self, turns: Sequence[Turn], ports: Ports) -> list[Reply]:
         return await retrieve_then_generate(turns, ports)

@@ -1,5 +1,6 @@
 """The system that `train` builds unless told otherwise."""
 
+import json
 import random
 from collections.abc import Sequence
 from functools import partial
@@ -11,20 +12,24 @@ from groundray.config import BaseConfig, DecodingConfig, NetworkConfig, Settings
 from groundray.decoding.objective import ReplyObjective
 from groundray.decoding.prompts import Field as PromptField
 from groundray.decoding.prompts import grounding_fields
-from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Grounding, Turn
 from groundray.networks import pretrained
 from groundray.pipeline import ReplyWriter
+from groundray.reranking.calibration import fit_familiar_threshold
+from groundray.reranking.reading import THRESHOLD
 from groundray.retrieval.contextual import ContextualSelector
 from groundray.retrieval.conversation import Conversation
-from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder
+from groundray.retrieval.cross_encoder import WindowRanker
+from groundray.retrieval.domain import ByDomain, Domain
 from groundray.retrieval.embedder import Embedder
-from groundray.retrieval.fitting import fit_scorers
+from groundray.retrieval.fitting import fit_selector
+from groundray.retrieval.general import PERSONA_THRESHOLD, GeneralSelector
 from groundray.retrieval.objectives import PassageObjective
 from groundray.retrieval.scorers import Scorers
 from groundray.systems.base import Derive, Step, System, Train
+from groundray.systems.pretrained import EMBEDDER, RANKER
 
-_SCORERS = "scorers.json"
+_SCORERS, _DOMAIN, _THRESHOLD = "scorers.json", "domain.safetensors", "threshold.json"
 _WORDS_OF_A_REPLY = 32
 
 
@@ -45,14 +50,16 @@ class GeneratorConfig(NetworkConfig):
 
 class DefaultConfig(SystemConfig):
     knowledge: KnowledgeConfig = KnowledgeConfig(
-        base="cross-encoder/ms-marco-MiniLM-L6-v2",
+        base=RANKER.base,
         epochs=1,
         batch_size=4,
         learning_rate=5e-5,
         warmup=0.05,
         dropout=False,
     )
-    embedder: BaseConfig = BaseConfig(base="sentence-transformers/all-MiniLM-L6-v2", max_tokens=128)
+    embedder: BaseConfig = EMBEDDER
+    general: BaseConfig = RANKER
+    strangeness_limit: float = Field(0.88, ge=0, le=1)
     persona: PersonaConfig = PersonaConfig()
     generator: GeneratorConfig = GeneratorConfig(
         base="facebook/bart-base", epochs=2, batch_size=8, learning_rate=1e-4, warmup=0.06
@@ -88,19 +95,31 @@ class Default(System[DefaultConfig]):
         ranking = PassageObjective(knowledge, knowledge.negatives, seed)
         noisy = partial(noisy_grounding, generator, seed)
         writing = ReplyObjective(generator, _fields, noisy, reply_prefix=" ")
+        embedder, general = self.config.embedder.base, self.config.general.base
+        calibration = [Derive("calibration", partial(self._calibrate, valid, train))]
         return [
-            Derive(
-                "embedder",
-                partial(pretrained.copy, pretrained.load_encoder, self.config.embedder.base),
-            ),
-            Derive("selector", partial(self._fit_scorers, train)),
+            Derive("embedder", partial(pretrained.copy, pretrained.load_encoder, embedder)),
+            Derive("general", partial(pretrained.copy, pretrained.load_cross_encoder, general)),
+            Derive("selector", partial(self._fit_selector, train)),
             Train("knowledge", ranking, knowledge, train, valid),
             Train("generator", writing, generator, train, valid),
+            *(calibration if self.config.checks else []),
         ]
 
-    def _fit_scorers(self, turns: Sequence[Turn], folder: Path) -> None:
-        scorers = fit_scorers(turns, self._embedder(), self.config.training.seed)
+    def _fit_selector(self, turns: Sequence[Turn], folder: Path) -> None:
+        scorers, domain = fit_selector(turns, self._embedder(), self.config.training.seed)
         (folder / _SCORERS).write_text(scorers.model_dump_json(), encoding="utf-8")
+        domain.save(folder / _DOMAIN)
+
+    def _calibrate(self, valid: Sequence[Turn], train: Sequence[Turn], folder: Path) -> None:
+        chance = random.Random(self.config.training.seed)
+        turns = [*chance.sample(valid, len(valid)), *chance.sample(train, len(train))]
+        threshold = fit_familiar_threshold(self.checked(self.selector()), turns)
+        (folder / _THRESHOLD).write_text(json.dumps(threshold), encoding="utf-8")
+
+    def familiar_threshold(self) -> float:
+        path = self.part("calibration") / _THRESHOLD
+        return float(json.loads(path.read_bytes())) if path.exists() else THRESHOLD
 
     def _embedder(self) -> Embedder:
         return Embedder(self.part("embedder"), self.config.embedder.max_tokens, self.hardware())
@@ -112,16 +131,18 @@ class Default(System[DefaultConfig]):
         given = self.config.persona.threshold
         return self._scorers().threshold if given is None else given
 
-    def retriever(self) -> ContextualSelector:
-        knowledge = self.part("knowledge")
-        return ContextualSelector(
-            PairEncoder(knowledge, self.config.knowledge.max_tokens),
-            CrossEncoder(knowledge, self.hardware()),
-            self._embedder(),
-            self._scorers(),
-            self.persona_threshold(),
+    def selector(self) -> ByDomain:
+        config, hardware, embedder = self.config, self.hardware(), self._embedder()
+        tuned = WindowRanker(self.part("knowledge"), config.knowledge.max_tokens, hardware)
+        untuned = WindowRanker(self.part("general"), config.general.max_tokens, hardware)
+        given = config.persona.threshold
+        return ByDomain(
+            ContextualSelector(tuned, embedder, self._scorers(), self.persona_threshold()),
+            GeneralSelector(untuned, embedder, PERSONA_THRESHOLD if given is None else given),
+            embedder,
+            Domain.load(self.part("selector") / _DOMAIN),
+            config.strangeness_limit,
         )
 
-    def generator(self) -> ReplyWriter:
-        limit = self.config.generator.max_tokens
-        return ReplyWriter(Seq2Seq(self.part("generator"), _fields, limit, self.hardware()))
+    def writer(self) -> ReplyWriter:
+        return self.reply_writer(_fields, self.config.generator.max_tokens)

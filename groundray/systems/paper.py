@@ -8,7 +8,6 @@ from pydantic import Field
 from groundray.config import BaseConfig, NetworkConfig, SystemConfig
 from groundray.decoding.objective import ReplyObjective
 from groundray.decoding.prompts import grounding_fields
-from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Turn
 from groundray.networks import pretrained
 from groundray.pipeline import ReplyWriter
@@ -24,6 +23,7 @@ class PersonaScorerConfig(NetworkConfig):
 
 
 class PaperConfig(SystemConfig):
+    checks: bool = False
     knowledge: BaseConfig = BaseConfig(base=_CROSS_ENCODER)
     persona: PersonaScorerConfig = PersonaScorerConfig(
         base=_CROSS_ENCODER, epochs=2, batch_size=32, learning_rate=2e-5, warmup=0.1
@@ -49,7 +49,7 @@ class Paper(System[PaperConfig]):
             ),
         ]
 
-    def retriever(self) -> PairwiseSelector:
+    def selector(self) -> PairwiseSelector:
         return PairwiseSelector(
             self.scorer("knowledge"), self.scorer("persona"), self.config.persona.threshold
         )
@@ -62,8 +62,5 @@ class Paper(System[PaperConfig]):
         source = self.part(name) if self.folder else config.base
         return BestPair(source, config.max_tokens, self.hardware())
 
-    def generator(self) -> ReplyWriter:
-        limit = self.config.generator.max_tokens
-        return ReplyWriter(
-            Seq2Seq(self.part("generator"), grounding_fields, limit, self.hardware())
-        )
+    def writer(self) -> ReplyWriter:
+        return self.reply_writer(grounding_fields, self.config.generator.max_tokens)

@@ -25,8 +25,7 @@ class Predictor:
     own_history: bool = False
 
     def __post_init__(self) -> None:
-        if not self.retrieval_only:
-            self.system.part("generator")
+        self.system.prepare(replies=not self.retrieval_only)
 
     @cached_property
     def _bot(self) -> Bot:

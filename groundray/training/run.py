@@ -9,7 +9,6 @@ from typing import Any
 
 from groundray import storage
 from groundray.cluster.session import Connect
-from groundray.config import BaseConfig
 from groundray.data.dialogues import split_dialogues
 from groundray.data.labels import complete_labels
 from groundray.dialogue import Turn
@@ -80,10 +79,9 @@ def _labelled(role: str, turns: Sequence[Turn]) -> list[Turn]:
 
 def _absolute_bases(system: System[Any]) -> dict[str, str]:
     """Fetch each base model now. Workers run in another directory, so folders become absolute."""
-    bases = {name: part.base for name, part in system.config if isinstance(part, BaseConfig)}
     return {
         f"{name}.base": str(Path(base).resolve())
-        for name, base in bases.items()
+        for name, base in system.bases().items()
         if locate(base) == Path(base)
     }
 

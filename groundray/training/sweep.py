@@ -19,7 +19,10 @@ def sweep_model(
     system: System[Any], turns: Sequence[Turn], space: Space, connect: Connect
 ) -> dict[str, Any]:
     """Returns the table of trials, best first, which the model also keeps."""
+    if not system.needs_training:
+        raise GroundrayError(f"{system.name} has no decoding to sweep; see `groundray calibrate`")
     table = system.part(storage.SWEEP_TABLE)
+    system.prepare()
     settings = space.settings(system.config.decoding)
     if space.metric not in score(turns, [Prediction(reply="")] * len(turns)):
         raise GroundrayError(f"no turn of the data has the label that {space.metric} needs")
@@ -39,8 +42,6 @@ def sweep_model(
         "varied": [key for key in keys if len({one[key] for one in tried if key in one}) > 1],
         "baselines": {"copy_passage": score(turns, copied, REPLY_METRICS)},
     }
-    manifest = storage.read_manifest(table.parent)
-    manifest.config["decoding"] = ranked[0][0].model_dump()
     storage.write_lines(table, [json.dumps(result, indent=2)])
-    storage.write_manifest(table.parent, manifest)
+    storage.update_config(table.parent, "decoding", ranked[0][0].model_dump())
     return result

@@ -17,7 +17,13 @@ from groundray.errors import GroundrayError
 from groundray.systems.base import System
 
 # Settings that a resumed run may change, since the weights do not depend on them.
-_FREE = ("decoding.", "serving.", "training.checkpoint_minutes", "training.cpus_per_worker")
+_FREE = (
+    "decoding.",
+    "serving.",
+    "replies.",
+    "training.checkpoint_minutes",
+    "training.cpus_per_worker",
+)
 
 
 def check_destination(out: Path, overwrite: bool) -> None:

@@ -1,0 +1,63 @@
+"""Giving a selector its candidates from an index."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from groundray.data.asking import Asking
+from groundray.dialogue import Grounding, ScoredPassage, Turn
+from groundray.errors import GroundrayError
+from groundray.retrieval.conversation import Conversation
+from groundray.retrieval.index.search import Hit, PassageIndex
+from groundray.stages import Retriever
+
+_HITS_OF_A_QUERY = 8
+_WORDS_OF_CONTEXT = 96
+
+
+class Indexed:
+    """A turn that brings its own passages is answered from those alone."""
+
+    def __init__(self, selector: Retriever, index: PassageIndex | None) -> None:
+        self._selector, self._index = selector, index
+
+    def ground(self, turns: Sequence[Turn]) -> list[Grounding]:
+        shortlists = [self._shortlist(turn) for turn in turns]
+        filled = [
+            turn.model_copy(update={"knowledge": [hit.passage for hit in hits]}) if hits else turn
+            for turn, hits in zip(turns, shortlists, strict=True)
+        ]
+        return [
+            _with_positions(grounding, hits) if hits else grounding
+            for grounding, hits in zip(self._selector.ground(filled), shortlists, strict=True)
+        ]
+
+    def _shortlist(self, turn: Turn) -> list[Hit]:
+        if self._index is None or turn.knowledge:
+            if turn.documents is not None:  # ignoring it could show what it was meant to hide
+                cause = "it brings its own knowledge" if turn.knowledge else "there is no index"
+                raise GroundrayError(f"{turn.name}: documents limits an index search, but {cause}")
+            return []
+        found = self._index.search(queries(turn), _HITS_OF_A_QUERY, turn.documents)
+        ranked = (hit for hits in zip_longest(*found) for hit in hits if hit)
+        return list({hit.position: hit for hit in ranked}.values())
+
+
+def queries(turn: Turn) -> list[str]:
+    """The question has a search to itself, so that no persona or old topic can crowd it out."""
+    question = Asking.of(turn).in_context
+    context = " ".join([*turn.persona, *reversed(Conversation(turn).history)]).split()
+    return list(dict.fromkeys([question, " ".join([question, *context[:_WORDS_OF_CONTEXT]])]))
+
+
+def _with_positions(grounding: Grounding, hits: list[Hit]) -> Grounding:
+    def placed(passages: list[ScoredPassage]) -> list[ScoredPassage]:
+        return [p.model_copy(update={"index": hits[p.index].position}) for p in passages]
+
+    knowledge = placed(grounding.knowledge)
+    return grounding.model_copy(
+        update={
+            "knowledge_index": knowledge[0].index,
+            "knowledge": knowledge,
+            "runners_up": placed(grounding.runners_up),
+        }
+    )
