@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from groundray.data.intents import intent
-from groundray.dialogue import Grounding, Passage, Reading, Reply, Turn
+from groundray.dialogue import Grounding, Reading, Reply, Turn
 from groundray.errors import GroundrayError, first_cause
 from groundray.pipeline import generate_all
 from groundray.stages import Generator, Ports, Retriever
@@ -54,7 +54,8 @@ class Bot:
         """A choice that was made elsewhere is checked too, as if there had been no other."""
         unread = [i for i, one in enumerate(groundings) if one.reading is None and one.knowledge]
         narrowed = [
-            turns[i].model_copy(update={"knowledge": _passages(groundings[i]), "documents": None})
+            turns[i].model_dump(include={"id", "messages", "persona"})
+            | {"knowledge": [groundings[i].knowledge[0].model_dump()]}
             for i in unread
         ]
         read = dict(zip(unread, self.ground(narrowed), strict=True))
@@ -118,10 +119,6 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
             raise GroundrayError(f"groundings[{position}]: {cause}") from None
         checked.append(grounding if _texts(grounding) == _texts(indexed) else indexed)
     return checked
-
-
-def _passages(grounding: Grounding) -> list[Passage]:
-    return [Passage(text=p.text, title=p.title, source=p.source) for p in grounding.knowledge[:1]]
 
 
 def _texts(grounding: Grounding) -> tuple[list[str], list[str]]:

@@ -205,10 +205,19 @@ class Grounding(Record):
         return cls.given(turn, turn.knowledge_index, turn.persona_indices or [])
 
 
+class Usage(Record):
+    """In the generator's tokens; in words, for a reply that it did not write."""
+
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    complete: bool = True  # False when the reply was cut at the greatest length
+
+
 class Reply(Grounding):
     reply: str
     status: Status = "answered"
     sources: list[str] = []  # of the passages that the reply rests on
+    usage: Usage = Usage()
 
 
 class Candidate(Record):
@@ -216,6 +225,7 @@ class Candidate(Record):
 
     text: str
     score: float
+    tokens: int = 0
     complete: bool = True  # False when it was cut at the greatest length
 
 

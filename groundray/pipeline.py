@@ -6,7 +6,7 @@ from itertools import count
 
 from groundray.config import DecodingConfig, RepliesConfig
 from groundray.decoding.seq2seq import Seq2Seq
-from groundray.dialogue import Candidate, Grounding, Reply, Turn
+from groundray.dialogue import Candidate, Grounding, Reply, Turn, Usage
 from groundray.reranking.consensus import Consensus
 from groundray.reranking.support import Support
 from groundray.reranking.wording import make_reply, quotation, set_reply
@@ -39,6 +39,9 @@ class Quoter:
         ready, self._ready = self._ready, {}
         return ready
 
+    def settled(self, ticket: int) -> str:
+        return ""
+
     def cancel(self, ticket: int) -> None:
         self._ready.pop(ticket, None)
 
@@ -48,6 +51,7 @@ class _Request:
     turn: Turn
     grounding: Grounding
     settings: DecodingConfig
+    prompt_tokens: int
     found: dict[int, list[Candidate] | None]  # by search; None while it runs
 
 
@@ -75,7 +79,8 @@ class ReplyWriter(Quoter):
         update = {"id": turn.id, "truncated": grounding.truncated or truncated}
         ticket = next(self._tickets)
         grounding = grounding.model_copy(update=update)
-        self._requests[ticket] = _Request(turn, grounding, settings, dict.fromkeys(searches))
+        found = dict.fromkeys(searches)
+        self._requests[ticket] = _Request(turn, grounding, settings, len(source), found)
         self._owners.update(dict.fromkeys(searches, ticket))
         return ticket
 
@@ -89,6 +94,13 @@ class ReplyWriter(Quoter):
                 replies[ticket] = self._best_reply(request)
                 self.cancel(ticket)
         return replies
+
+    def settled(self, ticket: int) -> str:
+        request = self._requests.get(ticket)
+        if request is None or self._support or len(request.found) > 1:
+            return ""  # a check or a reranker may yet choose any candidate
+        [text] = self._model.tokens.decode([self._model.engine.settled(*request.found)])
+        return text.rstrip("\ufffd")  # the first bytes of a character that the next token ends
 
     def cancel(self, ticket: int) -> None:
         super().cancel(ticket)
@@ -114,7 +126,10 @@ class ReplyWriter(Quoter):
             best = self._support.first_sound(request.turn, self._sayable(grounding), candidates)
         if best is None:
             return quotation(grounding, self._wording)
-        return make_reply(grounding, best.text, "answered")
+        usage = Usage(
+            prompt_tokens=request.prompt_tokens, reply_tokens=best.tokens, complete=best.complete
+        )
+        return make_reply(grounding, best.text, "answered", usage)
 
 
 def generate_all(

@@ -28,6 +28,9 @@ class Generator(Protocol):
     def step(self) -> dict[int, Reply]:
         """Advance every turn, and return the replies that are now finished, by ticket."""
 
+    def settled(self, ticket: int) -> str:
+        """The start of an unfinished reply, as far as it can no longer change."""
+
     def cancel(self, ticket: int) -> None: ...
 
 

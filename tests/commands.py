@@ -8,8 +8,17 @@ from contextlib import contextmanager
 import pytest
 
 from groundray.cli.main import main
+from groundray.dialogue import Turn
 
 COMMAND = [sys.executable, "-m", "groundray"]
+
+
+def chat(*texts, **fields):
+    """A turn whose texts are the user's and the assistant's by turns."""
+    roles = ["user", "assistant"] * len(texts)
+    return Turn(
+        messages=[{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)], **fields
+    )
 
 
 def settings(values):

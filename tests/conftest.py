@@ -21,6 +21,11 @@ def turns():
 
 
 @pytest.fixture(scope="session")
+def museum():
+    return read_turns(Path(__file__).parents[1] / "training/support/museum.jsonl")
+
+
+@pytest.fixture(scope="session")
 def tiny_cross_encoder(tmp_path_factory):
     return tiny.make_cross_encoder(tmp_path_factory.mktemp("cross_encoder"))
 
@@ -42,13 +47,15 @@ def tiny_paper(tiny_cross_encoder, tiny_bart):
         "generator.batch_size": 32,
         "generator.learning_rate": 0.003,
         "decoding.max_length": 16,
+        "checks": False,
     }
 
 
 @pytest.fixture(scope="session")
 def tiny_default(tiny_paper, tiny_cross_encoder):
     shared = {key: value for key, value in tiny_paper.items() if not key.startswith("persona.")}
-    return shared | {"embedder.base": str(tiny_cross_encoder), "knowledge.batch_size": 16}
+    bases = dict.fromkeys(("embedder.base", "general.base"), str(tiny_cross_encoder))
+    return shared | bases | {"knowledge.batch_size": 16}
 
 
 @pytest.fixture(scope="session")

@@ -35,16 +35,13 @@ def main(
     texts = sorted({p.text for turn in turns + read_turns(more) for p in turn.knowledge})
     bare = [turn.model_dump(include={"messages", "persona"}) for turn in turns]
     said = [[message.content for message in turn.messages] for turn in turns]
+    spans = {"the whole history": 0, "the last exchange": 3, "the question": 1}
     choices = {
         f"BM25: persona and {name}": bm25_choices(
             texts,
             [" ".join([*t.persona, *own[-last:]]) for t, own in zip(turns, said, strict=True)],
         )
-        for name, last in {
-            "the whole history": 0,
-            "the last exchange": 3,
-            "the question": 1,
-        }.items()
+        for name, last in spans.items()
     }
     with tempfile.TemporaryDirectory() as folder:
         build_index([groundray.Passage(text=text) for text in texts], Path(folder), IndexConfig())

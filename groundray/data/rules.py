@@ -1,9 +1,10 @@
 """The conditions that an English passage sets."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from groundray.data.words import NEGATION, sentences, stems
+from groundray.data.words import NEGATION, Words, sentences, stems
 
 _ITEM = re.compile(r"(?:^|\n)\s*(?:[*\u2022-]|\d+[.)])\s+")
 _HEADING = re.compile(r"^\s*#.*\n", re.MULTILINE)
@@ -60,7 +61,7 @@ def find_rule(passage: str) -> Rule | None:
     elif clauses:
         conditions = [part for clause in clauses for part in _JOINT.split(clause)]
         joints = " ".join(joint for clause in clauses for joint in _JOINT.findall(clause))
-        needs_all, needs_any, is_whole = "and" in joints, "or" in joints, len(clauses) == 1
+        needs_all, needs_any, is_whole = "and" in joints, "or" in joints, len(sentences(lead)) == 1
     else:
         return None
     needs: Literal["all", "any"] = "all" if needs_all else "any"
@@ -70,12 +71,20 @@ def find_rule(passage: str) -> Rule | None:
     return Rule(subject, conditions, needs if needs_all != needs_any else None, is_whole)
 
 
-def stated(condition: str, facts: str) -> bool | None:
-    """The user's own yes or no, if they were asked about this very condition."""
-    wanted = stems(condition)
-    for question, answer in reversed(_ANSWERED.findall(facts)):
+def stated(conditions: Sequence[str], facts: str) -> dict[str | None, bool]:
+    """The user's own yes or no to each condition that they were asked. None stands for others."""
+    answers: dict[str | None, bool] = {}
+    for question, answer in _ANSWERED.findall(facts):
         words = stems(question)
-        alike = len(wanted & words) > 0.6 * max(min(len(wanted), len(words)), len(wanted) / 2)
-        if alike and bool(NEGATION.search(condition)) == bool(NEGATION.search(question)):
-            return bool(answer.lower() == "yes")
-    return None
+        condition = max(conditions, key=lambda text: _likeness(stems(text), words), default="")
+        wanted = stems(condition)
+        # Of "ill or away", a question about being ill settles nothing.
+        least = len(wanted) / (1 if re.search(r" (?:or|and) ", condition) else 2)
+        alike = len(wanted & words) > 0.6 * max(min(len(wanted), len(words)), least)
+        same = alike and bool(NEGATION.search(condition)) == bool(NEGATION.search(question))
+        answers[condition if same else None] = answer.lower() == "yes"
+    return answers
+
+
+def _likeness(one: Words, other: Words) -> float:
+    return len(one & other) / (len(one | other) or 1)

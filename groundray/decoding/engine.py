@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 import torch
@@ -59,6 +59,13 @@ class Engine:
     def cancel(self, ticket: int) -> None:
         if search := self._waiting.pop(ticket, None) or self._running.pop(ticket, None):
             search.done = True
+
+    def settled(self, ticket: int) -> tuple[int, ...]:
+        """The tokens that every hypothesis of a running search starts with."""
+        search = self._running.get(ticket)
+        rivals = search.live + search.finished if search else []
+        columns = zip(*(hypothesis.tokens for hypothesis in rivals), strict=False)
+        return tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
 
     def step(self) -> dict[int, list[Hypothesis]]:
         """Add a token to every running turn. Returns the hypotheses of those that finished."""

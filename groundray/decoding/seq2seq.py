@@ -45,6 +45,7 @@ class Seq2Seq:
             Candidate(
                 text=text,
                 score=hypothesis.score(settings.alpha),
+                tokens=len(hypothesis.tokens),
                 complete=hypothesis.tokens[-1] == self._end_token,
             )
             for text, hypothesis in zip(texts, found, strict=True)

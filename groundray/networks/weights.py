@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -12,13 +12,14 @@ from torch.nn import functional
 from groundray.hardware import Hardware
 
 Function = Callable[[Tensor], Tensor]
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Weights(Protocol):
     def linear(self, *layers: nn.Linear) -> Function:
         """The layers' outputs, side by side."""
 
-    def module(self, module: nn.Module) -> nn.Module: ...
+    def module(self, module: Module) -> Module: ...
 
     def rate(self, dropout: float) -> float: ...
 
@@ -34,7 +35,7 @@ class Live:
             return layers[0]
         return lambda x: torch.cat([layer(x) for layer in layers], -1)
 
-    def module(self, module: nn.Module) -> nn.Module:
+    def module(self, module: Module) -> Module:
         return module
 
     def rate(self, dropout: float) -> float:
@@ -58,7 +59,7 @@ class Frozen:
         product = torch.ops.mkldnn._linear_pointwise.default
         return lambda x: product(x, packed, bias, "none", [], "")
 
-    def module(self, module: nn.Module) -> nn.Module:
+    def module(self, module: Module) -> Module:
         copy = deepcopy(module).requires_grad_(False)
         return copy.to(self._hardware.device, self._hardware.dtype)
 

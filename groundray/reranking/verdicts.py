@@ -22,6 +22,8 @@ class Verdict(NamedTuple):
 
 def verdict(passage: str, facts: str, question: str, config: ReaderConfig) -> Inquiry[Verdict]:
     if not is_hedged(passage):
+        if stated([], facts):  # the user was asked about a condition that is not seen here
+            return Verdict()
         [answer] = yield [decides(passage, facts, question)]
         if answer.yes > math.log(config.yes_threshold):
             return Verdict("yes")
@@ -32,12 +34,13 @@ def verdict(passage: str, facts: str, question: str, config: ReaderConfig) -> In
         return Verdict()
     if asked(question) != question:
         facts = f"{facts} {question.removesuffix(asked(question))}".strip()
-    met = yield from _conditions_met(rule.conditions, facts)
+    said = stated(rule.conditions, facts)
+    met = yield from _conditions_met(rule.conditions, facts, said)
     holds = _holds(rule, met)
     if holds is None:
         unknown = [text for text, known in zip(rule.conditions, met, strict=True) if known is None]
         return Verdict(open_condition=unknown[0] if unknown and is_personal(question) else None)
-    if not rule.is_whole:
+    if not rule.is_whole or None in said:
         return Verdict()
     [outcome] = yield [decides(passage, "", asked(question))]
     return Verdict(("yes" if holds else "no") if outcome.yes > _SURE else None)
@@ -49,8 +52,10 @@ def _is_about(rule: Rule, question: str) -> bool:
     return 2 * len(wanted & stems(rule.subject)) >= len(wanted)
 
 
-def _conditions_met(conditions: Sequence[str], facts: str) -> Inquiry[list[bool | None]]:
-    met = {condition: stated(condition, facts) for condition in conditions}
+def _conditions_met(
+    conditions: Sequence[str], facts: str, said: dict[str | None, bool]
+) -> Inquiry[list[bool | None]]:
+    met = {condition: said.get(condition) for condition in conditions}
     unsaid = [
         condition
         for condition in conditions

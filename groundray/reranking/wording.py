@@ -1,13 +1,18 @@
 """Replies that no generator writes: set phrases, and quotations."""
 
 from groundray.config import RepliesConfig
-from groundray.dialogue import Grounding, Reading, Reply, ScoredPassage, Status
+from groundray.dialogue import Grounding, Reading, Reply, ScoredPassage, Status, Usage
 
 
-def make_reply(grounding: Grounding, text: str, status: Status) -> Reply:
+def make_reply(
+    grounding: Grounding, text: str, status: Status, usage: Usage | None = None
+) -> Reply:
     cited = grounding.knowledge if status in ("answered", "quoted", "clarify") else []
     sources = dict.fromkeys(filter(None, (passage.source or passage.title for passage in cited)))
-    return Reply.model_validate(dict(grounding, reply=text, status=status, sources=list(sources)))
+    read = sum(len(passage.quotation.split()) for passage in grounding.knowledge)
+    usage = usage or Usage(prompt_tokens=read, reply_tokens=len(text.split()))
+    fields = {"reply": text, "status": status, "sources": list(sources), "usage": usage}
+    return Reply.model_validate(dict(grounding) | fields)
 
 
 def set_reply(grounding: Grounding, wording: RepliesConfig) -> Reply | None:

@@ -5,7 +5,7 @@ trained there lets any persona choose a help article.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +13,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from groundray.data.dialogues import group_dialogues
+from groundray.data.reading import SAMPLE, read_turns
 from groundray.dialogue import Grounding, Turn
 from groundray.retrieval.contests import labelled_window
 from groundray.retrieval.contextual import ContextualSelector
@@ -27,33 +28,38 @@ _SHRINKAGE = 0.5  # of the variance that vectors with no structure would have
 
 @dataclass(frozen=True)
 class Domain:
-    """A Gaussian over the embeddings of the training passages."""
+    """A Gaussian over the embeddings of the training passages.
+
+    Distance from it is not enough: a museum's opening hours lie near articles about museums. So a
+    passage is also measured along the line that leads to the bundled sample's visitor information.
+    """
 
     mean: Array
     whitening: Array
-    usual: Array  # sorted distances of passages, each from a Gaussian fitted to other dialogues
+    heading: Array
+    usual: Array  # [2, passages], sorted: each measured against a Gaussian of other dialogues
 
     @classmethod
-    def fit(cls, turns: Sequence[Turn], vectors: Vectors) -> Self:
+    def fit(cls, turns: Sequence[Turn], vectors: Vectors, embedder: Embedder) -> Self:
         labelled = [turn for turn in turns if turn.knowledge_index is not None]
         points = np.array([vectors[labelled_window(turn)] for turn in labelled], np.float64)
+        sample = embedder.embed(map(labelled_window, read_turns(SAMPLE / "train.jsonl")))
+        landmark = np.mean(list(sample.values()), 0)
         folds = np.zeros(len(points))
         for number, dialogue in enumerate(group_dialogues(labelled)):
             folds[dialogue] = number % _FOLDS
-        usual = [
-            cls._around(points[folds != fold] if folds.any() else points).distances(
-                points[folds == fold]
-            )
-            for fold in set(folds)
-        ]
-        return cls._around(points, np.sort(np.concatenate(usual)))
+        usual = []
+        for fold in set(folds):
+            others = points[folds != fold] if folds.any() else points
+            usual.append(cls._around(others, landmark).measure(points[folds == fold]))
+        return replace(cls._around(points, landmark), usual=np.sort(np.hstack(usual)))
 
     @classmethod
-    def _around(cls, points: Array, usual: Array | None = None) -> Self:
-        width = points.shape[1]
+    def _around(cls, points: Array, landmark: Array) -> Self:
+        mean, width = points.mean(0), points.shape[1]
         covariance = np.cov(points.T, bias=True) + np.eye(width) * _SHRINKAGE / width
         whitening = np.linalg.cholesky(np.linalg.inv(covariance))
-        return cls(points.mean(0), whitening, np.zeros(0) if usual is None else usual)
+        return cls(mean, whitening, (landmark - mean) @ whitening, np.zeros((2, 0)))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -62,13 +68,15 @@ class Domain:
     def save(self, path: Path) -> None:
         save_file({name: np.ascontiguousarray(a) for name, a in asdict(self).items()}, path)
 
-    def distances(self, points: Array) -> Array:
+    def measure(self, points: Array) -> Array:
         # A matrix product would wake BLAS's threads, which then spin beside torch's.
-        return np.asarray((np.einsum("ij,jk->ik", points - self.mean, self.whitening) ** 2).sum(1))
+        white = np.einsum("ij,jk->ik", points - self.mean, self.whitening)
+        return np.stack([(white**2).sum(1), (white * self.heading).sum(1)])
 
     def strangeness(self, points: Array) -> float:
-        """The passages' mean percentile of distance: about 0.5 at home, and near 1 elsewhere."""
-        return float(np.searchsorted(self.usual, self.distances(points)).mean() / len(self.usual))
+        """The passages' mean percentile by the worse measure: 0.5 at home, near 1 elsewhere."""
+        ranks = map(np.searchsorted, self.usual, self.measure(points))
+        return float(max(rank.mean() for rank in ranks) / self.usual.shape[1])
 
 
 class ByDomain:

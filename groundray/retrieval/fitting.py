@@ -48,7 +48,7 @@ def fit_selector(turns: Sequence[Turn], embedder: Embedder, seed: int) -> tuple[
     persona, threshold = _fit_personas(turns, rarity, vectors, seed)
     passage = _fit_passages(held, rarity, vectors)
     scorers = Scorers(rarity=rarity, passage=passage, persona=persona, threshold=threshold)
-    return scorers, Domain.fit(turns, vectors)
+    return scorers, Domain.fit(turns, vectors, embedder)
 
 
 def _fit_passages(held: Sequence[Contest], rarity: Rarity, vectors: Vectors) -> PassageScorer:

@@ -78,9 +78,10 @@ class System(ABC, Generic[Config]):
     def checked(self, retriever: Retriever) -> Retriever:
         if not self.config.checks:
             return retriever
-        config = self.config.reader
-        model = Reader(config.base, config.max_tokens, self.hardware())
-        return Checked(retriever, model, config, self.familiar_threshold())
+        return Checked(retriever, self.reader(), self.config.reader, self.familiar_threshold())
+
+    def reader(self) -> Reader:
+        return Reader(self.config.reader.base, self.config.reader.max_tokens, self.hardware())
 
     def generator(self) -> Generator:
         return Quoter(self.config.replies) if self.config.replies.quote_only else self.writer()
@@ -109,12 +110,12 @@ class System(ABC, Generic[Config]):
 
     def bases(self) -> dict[str, str]:
         """The pre-trained networks in use, by their section of the config."""
-        unused = () if self.needs_training else ("support",)
-        unused = unused if self.config.checks else ("reader", "support")
+        checks = self.config.checks
+        used = {"reader": checks, "support": checks and self.needs_training}
         return {
             name: part.base
             for name, part in self.config
-            if isinstance(part, BaseConfig) and name not in unused
+            if isinstance(part, BaseConfig) and used.get(name, True)
         }
 
     async def respond(self, turns: Sequence[Turn], ports: Ports) -> list[Reply]:

@@ -2,13 +2,20 @@ import shutil
 
 import pytest
 import torch
-from transformers import AutoTokenizer, ElectraConfig, ElectraForSequenceClassification
+from transformers import (
+    AutoTokenizer,
+    ElectraConfig,
+    ElectraForSequenceClassification,
+    T5Config,
+    T5ForConditionalGeneration,
+)
 
 from groundray.errors import GroundrayError
 from groundray.hardware import detect
 from groundray.networks.bart import Bart
 from groundray.networks.bert import Pair, pair_network
 from groundray.networks.pretrained import load_cross_encoder, load_seq2seq, load_tokenizer
+from groundray.networks.t5 import FirstToken
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen, Live, dropout
 
@@ -20,7 +27,7 @@ def one_by_one(model):
     logits = []
     for ids, boundary in PAIRS:
         segments = (torch.arange(len(ids)) >= boundary).long()
-        logits.append(model(torch.tensor([ids]), token_type_ids=segments[None]).logits[0])
+        logits.append(model(torch.tensor([ids]), token_type_ids=segments[None]).logits)
     return torch.cat(logits)
 
 
@@ -72,3 +79,19 @@ def test_a_base_without_its_vocabulary_is_refused(tiny_cross_encoder, tmp_path):
     ignored = shutil.ignore_patterns("tokenizer.json", "vocab.txt")
     with pytest.raises(GroundrayError, match="vocabulary files are missing"):
         load_tokenizer(shutil.copytree(tiny_cross_encoder, tmp_path / "copy", ignore=ignored))
+
+
+def test_t5s_first_token_is_that_of_transformers():
+    torch.manual_seed(0)
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4}
+    config = T5Config(
+        vocab_size=50, feed_forward_proj="gated-gelu", tie_word_embeddings=False, **sizes
+    )
+    config.decoder_start_token_id = 0
+    model = T5ForConditionalGeneration(config).eval()
+    prompts = [[5, 6, 7, 8, 9, 1], [4, 1]]
+    with torch.no_grad():
+        ours = FirstToken(model, Frozen(detect("cpu", True)))([Pair(ids, 0) for ids in prompts])
+        for ids, row in zip(prompts, ours, strict=True):
+            output = model(torch.tensor([ids]), decoder_input_ids=torch.tensor([[0]]))
+            torch.testing.assert_close(row, output.logits[0, 0].log_softmax(0), atol=1e-4, rtol=0)

@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM
@@ -13,24 +14,18 @@ from groundray.metrics.scores import score
 from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Embedder
-from groundray.retrieval.fitting import fit_scorers
+from groundray.retrieval.fitting import fit_selector
 from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Dense, PassageScorer
 from groundray.retrieval.windows import windows
 from groundray.systems.default import Default, noisy_grounding
+from tests.commands import chat
 
 
 @pytest.fixture(scope="module")
 def bot(default_model):
     return groundray.load(default_model, {"exact": True})
-
-
-def chat(*texts, **fields):
-    roles = ["user", "assistant"] * len(texts)
-    return Turn(
-        messages=[{"role": r, "content": t} for r, t in zip(roles, texts, strict=False)], **fields
-    )
 
 
 def test_it_learns_from_logs_without_labels_and_says_what_it_derived(default_run, bot, turns):
@@ -67,9 +62,17 @@ def test_it_takes_no_persona_one_or_several(default_model, turns):
     assert groundray.load(default_model).system.persona_threshold() == fitted
 
 
-def test_fitted_to_real_turns_the_scorers_follow_the_history(public_data):
+def test_fitted_to_real_turns_it_knows_its_domain_and_follows_the_history(public_data, museum):
     embedder = Embedder(Default.defaults.embedder.base, 128, detect("cpu", exact=False))
-    scorers = fit_scorers(read_turns(public_data / "focus/recovered_train.json")[:500], embedder, 0)
+    train = read_turns(public_data / "focus/recovered_train.json")
+    scorers, domain = fit_selector(train[:500], embedder, 0)
+
+    def strangeness(turn):
+        return domain.strangeness(
+            np.array([*embedder.embed(p.text for p in turn.knowledge).values()])
+        )
+
+    assert strangeness(train[-1]) < Default.defaults.strangeness_limit < strangeness(museum[0])
     passages = ["The Brindle Ferry first sailed in 1921.", "Quorn Abbey was founded by monks."]
     personas = ["I love boats.", "I am a nurse."]
 
