@@ -82,10 +82,13 @@ class DecodingConfig(Settings):
     passage_weight: float = Field(0.2, ge=0, le=1)
 
     def searches(self) -> list[Self]:
-        """`consensus` chooses among the replies of a beam search and of sampling."""
-        if self.strategy != "consensus":
-            return [self]
-        return [self.model_copy(update={"strategy": part}) for part in ("beam", "sample")]
+        """`consensus` chooses among the replies of a beam search and of sampling.
+
+        What matters only once a search has ended is left out, so that equal searches compare equal.
+        """
+        parts = ("beam", "sample") if self.strategy == "consensus" else (self.strategy,)
+        neutral = {"alpha": 1.0, "passage_weight": 0.0}
+        return [self.model_copy(update=neutral | {"strategy": part}) for part in parts]
 
     @property
     def width(self) -> int:

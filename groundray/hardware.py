@@ -1,16 +1,22 @@
 """Device and precision, chosen from what the machine has."""
 
+import ctypes
+import platform
 from dataclasses import dataclass
 
 import torch
 
 from groundray.errors import GroundrayError
 
+_MALLOC = {-1: 128, -2: 64, -3: 32}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
+
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    has_int8: bool = False
+    exact: bool = False
 
     @property
     def is_cpu(self) -> bool:
@@ -27,4 +33,20 @@ def detect(device: str, exact: bool) -> Hardware:
     else:
         chosen = torch.device("cpu")
         has_bf16 = torch.cpu._is_avx512_bf16_supported()
-    return Hardware(chosen, torch.bfloat16 if has_bf16 and not exact else torch.float32)
+    if exact:
+        return Hardware(chosen, torch.float32, exact=True)
+    # Without VNNI, 8-bit products are slow, and their sums overflow.
+    has_int8 = chosen.type == "cpu" and torch.cpu._is_vnni_supported()
+    return Hardware(chosen, torch.bfloat16 if has_bf16 else torch.float32, has_int8)
+
+
+def settle_memory() -> None:
+    """Once a network has loaded: return what loading freed, and keep what each pass frees.
+
+    glibc hands blocks of a tensor's size back at once, and every pass would fault them in again.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)
+        for option, megabytes in _MALLOC.items():
+            libc.mallopt(option, megabytes << 20)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 from groundray.config import DecodingConfig, RepliesConfig
 from groundray.decoding.seq2seq import Seq2Seq
@@ -29,11 +29,16 @@ class Quoter:
         return quotation(grounding, self._wording).reply
 
     def add(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> int:
+        return self.add_each(turn, grounding, [settings])[0]
+
+    def add_each(
+        self, turn: Turn, grounding: Grounding, settings: Sequence[DecodingConfig]
+    ) -> list[int]:
         grounding = grounding.model_copy(update={"id": turn.id})
-        ticket = next(self._tickets)
         reply = set_reply(grounding, self._wording) or quotation(grounding, self._wording)
-        self._ready[ticket] = reply
-        return ticket
+        tickets = [next(self._tickets) for _ in settings]
+        self._ready.update(dict.fromkeys(tickets, reply))
+        return tickets
 
     def step(self) -> dict[int, Reply]:
         ready, self._ready = self._ready, {}
@@ -50,9 +55,8 @@ class Quoter:
 class _Request:
     turn: Turn
     grounding: Grounding
-    settings: DecodingConfig
     prompt_tokens: int
-    found: dict[int, list[Candidate] | None]  # by search; None while it runs
+    settings: dict[int, DecodingConfig]  # by ticket
 
 
 class ReplyWriter(Quoter):
@@ -61,53 +65,56 @@ class ReplyWriter(Quoter):
     def __init__(self, model: Seq2Seq, support: Support | None, wording: RepliesConfig) -> None:
         super().__init__(wording)
         self._model, self._support = model, support
-        self._requests: dict[int, _Request] = {}
-        self._owners: dict[int, int] = {}  # each search's ticket
+        self._requests: dict[int, _Request] = {}  # by the engine's ticket
+        self._searches: dict[int, int] = {}  # the engine's ticket, by ours
 
     def prompt(self, turn: Turn, grounding: Grounding) -> str:
         source = self._model.prompter(turn, self._sayable(grounding))
         return self._model.tokens.decode([source.ids])[0]
 
-    def add(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> int:
-        self._model.check(settings)
+    def add_each(
+        self, turn: Turn, grounding: Grounding, settings: Sequence[DecodingConfig]
+    ) -> list[int]:
+        for one in settings:
+            self._model.check(one)
         reading = grounding.reading
         # Far from its training data, a generator is wrong too often for any check to catch.
         if reading and not (reading.answerable and grounding.familiar and not reading.missing_fact):
-            return super().add(turn, grounding, settings)
+            return super().add_each(turn, grounding, settings)
         source, truncated = self._model.prompter(turn, self._sayable(grounding))
-        searches = [self._model.engine.add(source, search) for search in settings.searches()]
         update = {"id": turn.id, "truncated": grounding.truncated or truncated}
-        ticket = next(self._tickets)
-        grounding = grounding.model_copy(update=update)
-        found = dict.fromkeys(searches)
-        self._requests[ticket] = _Request(turn, grounding, settings, len(source), found)
-        self._owners.update(dict.fromkeys(searches, ticket))
-        return ticket
+        own = {next(self._tickets): one for one in settings}
+        search = self._model.engine.add(source, settings)
+        self._requests[search] = _Request(
+            turn, grounding.model_copy(update=update), len(source), own
+        )
+        self._searches.update(dict.fromkeys(own, search))
+        return list(own)
 
     def step(self) -> dict[int, Reply]:
         replies = super().step()
         for search, found in self._model.engine.step().items():
-            ticket = self._owners[search]
-            request = self._requests[ticket]
-            request.found[search] = self._model.candidates(found, request.settings)
-            if None not in request.found.values():
-                replies[ticket] = self._best_reply(request)
-                self.cancel(ticket)
+            request = self._requests.pop(search)
+            for (ticket, settings), hypotheses in zip(request.settings.items(), found, strict=True):
+                if self._searches.pop(ticket, None) is not None:
+                    candidates = self._model.candidates(hypotheses, settings)
+                    replies[ticket] = self._best_reply(request, settings, candidates)
         return replies
 
     def settled(self, ticket: int) -> str:
-        request = self._requests.get(ticket)
-        if request is None or self._support or len(request.found) > 1:
-            return ""  # a check or a reranker may yet choose any candidate
-        [text] = self._model.tokens.decode([self._model.engine.settled(*request.found)])
+        search = self._searches.get(ticket)
+        if search is None or self._support:  # a check may yet refuse every candidate
+            return ""
+        [text] = self._model.tokens.decode([self._model.engine.settled(search)])
         return text.rstrip("\ufffd")  # the first bytes of a character that the next token ends
 
     def cancel(self, ticket: int) -> None:
         super().cancel(ticket)
-        if request := self._requests.pop(ticket, None):
-            for search in request.found:
-                self._model.engine.cancel(search)
-                del self._owners[search]
+        search = self._searches.pop(ticket, -1)
+        request = self._requests.get(search)
+        if request and self._searches.keys().isdisjoint(request.settings):
+            self._model.engine.cancel(search)
+            del self._requests[search]
 
     def _sayable(self, grounding: Grounding) -> Grounding:
         """A generator cannot mention what it was never told."""
@@ -115,11 +122,12 @@ class ReplyWriter(Quoter):
             return grounding
         return grounding.model_copy(update={"persona": []})
 
-    def _best_reply(self, request: _Request) -> Reply:
+    def _best_reply(
+        self, request: _Request, settings: DecodingConfig, candidates: list[Candidate]
+    ) -> Reply:
         grounding = request.grounding
-        candidates = [candidate for found in request.found.values() for candidate in found or ()]
-        if request.settings.strategy == "consensus":
-            reranker: Reranker = Consensus(request.settings.passage_weight)
+        if settings.strategy == "consensus":
+            reranker: Reranker = Consensus(settings.passage_weight)
             candidates = reranker.rerank(grounding, candidates)
         best: Candidate | None = candidates[0]
         if self._support:
@@ -138,18 +146,29 @@ def generate_all(
     groundings: Sequence[Grounding],
     settings: DecodingConfig,
 ) -> list[Reply]:
-    """Drain the generator. Turns with passages of like length go together, to pad less."""
+    return generate_each(generator, turns, groundings, [settings])[0]
+
+
+def generate_each(
+    generator: Generator,
+    turns: Sequence[Turn],
+    groundings: Sequence[Grounding],
+    settings: Sequence[DecodingConfig],
+) -> list[list[Reply]]:
+    """The replies under each setting. Turns with passages of like length go together."""
     order = sorted(
         range(len(turns)), key=lambda i: sum(len(p.text) for p in groundings[i].knowledge)
     )
-    tickets: dict[int, int] = {}
+    tickets: dict[int, list[int]] = {}
     replies: dict[int, Reply] = {}
     try:
         for index in order:
-            tickets[index] = generator.add(turns[index], groundings[index], settings)
-        while len(replies) < len(tickets):
+            tickets[index] = generator.add_each(turns[index], groundings[index], settings)
+        while len(replies) < len(turns) * len(settings):
             replies |= generator.step()
     finally:
-        for ticket in tickets.values():
+        for ticket in chain(*tickets.values()):
             generator.cancel(ticket)
-    return [replies[tickets[index]] for index in range(len(turns))]
+    return [
+        [replies[tickets[i][place]] for i in range(len(turns))] for place in range(len(settings))
+    ]

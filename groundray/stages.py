@@ -25,6 +25,9 @@ class Generator(Protocol):
     def add(self, turn: Turn, grounding: Grounding, settings: Any) -> int:
         """Queue a turn with its decoding settings, and return its ticket."""
 
+    def add_each(self, turn: Turn, grounding: Grounding, settings: Sequence[Any]) -> list[int]:
+        """As `add` for each of the settings, but sharing all the work that they have in common."""
+
     def step(self) -> dict[int, Reply]:
         """Advance every turn, and return the replies that are now finished, by ticket."""
 

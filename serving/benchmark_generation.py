@@ -1,47 +1,37 @@
-"""Beam search beside transformers' generate(), with the same weights, prompts and settings.
+"""Beam search beside CTranslate2 and generate(), with the same weights, prompts and settings.
 
+pip install ".[benchmarks]"
 python serving/benchmark_generation.py MODEL --data FILE
 """
 
-import time
-from functools import partial
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
+import ctranslate2
 import torch
 import typer
+from side_by_side import spread_sample, time_in_turn
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import groundray
 from groundray.cli.tables import print_table
-from groundray.data.reading import read_turns
+from groundray.config import DecodingConfig
+
+Contender = Callable[[slice], list[str]]
 
 
-def main(
-    model: Path,
-    data: Annotated[Path, typer.Option()],
-    turns: int = 16,
-    batch: Annotated[list[int] | None, typer.Option(help="Default: 1 and 8.")] = None,
-    beam: int = 10,
-) -> None:
-    # generate() lacks the paper's length penalty. With none, both search for the same reply.
-    settings = {"decoding": {"strategy": "beam", "beam_size": beam, "alpha": 0}}
-    bot = groundray.load(model, settings)
-    exact = groundray.load(model, settings | {"exact": True})
-    every = read_turns(data)
-    chosen = every[:: max(1, len(every) // turns)][:turns]
-    groundings = bot.ground(chosen)
-    prompts = bot.prompts(chosen, groundings)
-    decoding, device = bot.system.config.decoding, bot.system.hardware().device
-    tokenizer = AutoTokenizer.from_pretrained(model / "generator")
+def generate(
+    folder: Path, prompts: list[str], decoding: DecodingConfig, device: str, dtype: torch.dtype
+) -> Contender:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    network = AutoModelForSeq2SeqLM.from_pretrained(folder, dtype=dtype).to(device)
 
-    def ours(which: "groundray.bot.Bot", span: slice) -> list[str]:
-        return [reply.reply for reply in which.generate(chosen[span], groundings[span])]
-
-    def theirs(network: torch.nn.Module, span: slice) -> list[str]:
+    def run(span: slice) -> list[str]:
         tokens = network.generate(
             **tokenizer(prompts[span], padding=True, return_tensors="pt").to(device),
-            num_beams=beam,
+            num_beams=decoding.beam_size,
             min_new_tokens=decoding.min_length,
             max_new_tokens=decoding.max_length + 1,  # it counts BART's forced first token
             no_repeat_ngram_size=decoding.no_repeat_ngram_size,
@@ -50,33 +40,72 @@ def main(
         )
         return [text.strip() for text in tokenizer.batch_decode(tokens, skip_special_tokens=True)]
 
-    def load(dtype: torch.dtype) -> torch.nn.Module:
-        return AutoModelForSeq2SeqLM.from_pretrained(model / "generator", dtype=dtype).to(device)
+    return run
 
+
+def translate(folder: Path, prompts: list[str], decoding: DecodingConfig, device: str) -> Contender:
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    precision = "int8" if device == "cpu" else "float16"
+    with tempfile.TemporaryDirectory() as scratch:
+        converter = ctranslate2.converters.TransformersConverter(str(folder))
+        converter.convert(scratch, quantization=precision, force=True)
+        threads = torch.get_num_threads()
+        peer = ctranslate2.Translator(
+            scratch, device, compute_type=precision, intra_threads=threads
+        )
+
+    def run(span: slice) -> list[str]:
+        results = peer.translate_batch(
+            [tokenizer.tokenize(prompt, add_special_tokens=True) for prompt in prompts[span]],
+            beam_size=decoding.beam_size,
+            min_decoding_length=decoding.min_length,
+            max_decoding_length=decoding.max_length + 1,
+            no_repeat_ngram_size=decoding.no_repeat_ngram_size,
+            length_penalty=0.0,
+        )
+        ids = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+        return [text.strip() for text in tokenizer.batch_decode(ids, skip_special_tokens=True)]
+
+    return run
+
+
+def main(
+    model: Path,
+    data: Annotated[Path, typer.Option()],
+    turns: int = 32,
+    batch: Annotated[list[int] | None, typer.Option(help="Default: 1 and 16.")] = None,
+    beam: int = 10,
+    with_generate: bool = True,
+) -> None:
+    # The peers lack the paper's length penalty. With none, all search for the same reply.
+    settings = {"checks": False, "decoding": {"strategy": "beam", "beam_size": beam, "alpha": 0}}
+    bot = groundray.load(model, settings)
+    chosen = spread_sample(data, turns)
+    groundings = bot.ground(chosen)
+    decoding, device = bot.system.config.decoding, bot.system.hardware().device.type
+    given = model / "generator", bot.prompts(chosen, groundings), decoding, device
+
+    def ours(changes: dict[str, object]) -> Contender:
+        own = groundray.load(model, settings | changes)
+        return lambda span: [one.reply for one in own.generate(chosen[span], groundings[span])]
+
+    half = torch.bfloat16 if device == "cpu" else torch.float16
     contenders = {
-        "generate() fp32": partial(theirs, load(torch.float32)),
-        "generate() bf16": partial(theirs, load(torch.bfloat16)),
-        "groundray exact": partial(ours, exact),
-        "groundray": partial(ours, bot),
+        "groundray": ours({}),
+        "groundray, exact": ours({"exact": True}),
+        "groundray, consensus": ours({"decoding.strategy": "consensus"}),
+        "CTranslate2": translate(*given),
     }
+    for dtype in (torch.float32, half) if with_generate else ():
+        contenders[f"generate(), {str(dtype).removeprefix('torch.')}"] = generate(*given, dtype)
     rows = []
-    for size in batch or [1, 8]:
-        seconds = dict.fromkeys(contenders, 0.0)
-        replies: dict[str, list[str]] = {name: [] for name in contenders}
-        for run in contenders.values():
-            run(slice(0, 1))  # warm-up
-        for start in range(0, len(chosen), size):  # in turn, so that noise hits all alike
-            for name, run in contenders.items():
-                started = time.perf_counter()
-                replies[name] += run(slice(start, start + size))
-                seconds[name] += time.perf_counter() - started
-        for name in contenders:
-            same = sum(map(str.__eq__, replies[name], replies["generate() fp32"]))
-            milliseconds = round(1000 * seconds[name] / len(chosen))
-            slower = seconds[name] / seconds["groundray"]
-            rows.append([size, name, milliseconds, slower, f"{same}/{len(chosen)}"])
-    print(f"{device}, {torch.get_num_threads()} threads, beam {beam}")
-    print_table(["Batch", "", "ms a turn", "Time / groundray's", "Same as fp32"], rows)
+    for size in batch or [1, 16]:
+        milliseconds, replies = time_in_turn(contenders, len(chosen), size)
+        for name, spent in milliseconds.items():
+            same = sum(map(str.__eq__, replies[name], replies["groundray, exact"]))
+            rows.append([size, name, round(spent), spent / milliseconds["groundray"], same])
+    print(f"{device}, {torch.get_num_threads()} threads, beam {beam}, {len(chosen)} turns")
+    print_table(["Batch", "", "ms a turn", "Time / groundray's", "Same as exact"], rows)
 
 
 if __name__ == "__main__":

@@ -76,5 +76,6 @@ def print_sweep(result: dict[str, Any]) -> None:
     rows = [[*map(t["decoding"].get, shown), *map(t.get, metrics)] for t in trials]
     copying = result["baselines"]["copy_passage"]
     blanks = [None] * (len(shown) - 1)
+    rows.append(["The best, alone", *blanks, *map(result["served"].get, metrics)])
     rows.append([BASELINE_TITLES["copy_passage"], *blanks, *map(copying.get, metrics)])
     print_table([*shown, *(METRICS[name].title for name in metrics)], rows)

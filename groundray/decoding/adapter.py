@@ -5,17 +5,32 @@ from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
+from groundray.decoding.top_k import top_k
+
 
 class Move(NamedTuple):
-    """One step of a cohort: turns that started together and have as many hypotheses each.
-
-    `parents` holds, for each hypothesis, its row in the cohort's previous step, counted over all
-    turns. A turn that no row descends from has left.
-    """
+    """One step of turns that started together. Each has a row for every distinct prefix."""
 
     state: Any
-    tokens: Tensor  # [turns, width]
-    parents: Tensor  # [turns, width]
+    slots: list[int]  # where each turn stood in the previous step; those not named have left
+    tokens: list[list[int]]  # for each turn, the newest token of each row
+    parents: list[list[int]]  # and the row, among the turn's in the previous step, that it extends
+
+
+class Scores(NamedTuple):
+    """A cohort's fp32 log-probabilities, its turns' rows end to end."""
+
+    log_probs: Tensor  # [rows, columns]
+    last_tokens: Tensor | None = None  # [rows, n]: what the last n columns stand for, if not so
+
+    def best(self, count: int, rows: list[int] | slice = slice(None)) -> tuple[Tensor, Tensor]:
+        """The log-probabilities and the tokens of each row's best columns, best first."""
+        values, columns = top_k(self.log_probs[rows], count)
+        if self.last_tokens is None:
+            return values, columns
+        beyond = columns - (self.log_probs.shape[1] - self.last_tokens.shape[1])
+        named = self.last_tokens[rows].gather(1, beyond.clamp(min=0))
+        return values, columns.where(beyond < 0, named)
 
 
 class Adapter(Protocol):
@@ -27,8 +42,5 @@ class Adapter(Protocol):
     def start(self, sources: Sequence[Sequence[int]]) -> Any:
         """The state of a new cohort, with one row a turn, ready for `first_token`."""
 
-    def step(self, moves: Sequence[Move]) -> list[Tensor]:
-        """Update each state, and give its fp32 log-probabilities: [turns, width, vocabulary].
-
-        They are the caller's to change, and last until the next step.
-        """
+    def step(self, moves: Sequence[Move]) -> list[Scores]:
+        """Update each state, and score every next token."""

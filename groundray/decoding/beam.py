@@ -2,29 +2,34 @@
 
 import math
 from collections.abc import Sequence
+from heapq import heappush, heappushpop
 
-from torch import Tensor
-
-from groundray.decoding.hypotheses import Hypothesis, Search
-from groundray.decoding.top_k import best_extensions
+from groundray.decoding.hypotheses import Hypothesis, Options, Search
 
 
-def advance_beams(searches: Sequence[Search], log_probs: Tensor, end_token: int) -> None:
-    width = searches[0].settings.width
-    totals = log_probs.new_tensor([[beam.log_prob for beam in search.live] for search in searches])
+def advance_beams(search: Search, options: Sequence[Options]) -> None:
+    width, live = search.settings.width, search.live
     # Each beam can end at most once, so twice the width always leaves enough that go on.
-    best = (part.tolist() for part in best_extensions(log_probs, totals, 2 * width))
-    for search, *extensions in zip(searches, *best, strict=True):
-        at_limit = len(search.live[0].tokens) + 1 >= search.settings.max_length
-        live: list[Hypothesis] = []
-        for rank, (total, parent, token) in enumerate(zip(*extensions, strict=True)):
-            beam = Hypothesis((*search.live[parent].tokens, token), total, parent)
-            if token != end_token and not at_limit:
-                live.append(beam)
-                if len(live) == width:
-                    break
-            elif rank < width and total > -math.inf:
-                search.finished.append(beam)
-        # A vocabulary smaller than the beam leaves places empty.
-        search.live = live + [beam._replace(log_prob=-math.inf)] * (width - len(live))
-        search.done = at_limit or len(search.finished) >= width
+    best: list[tuple[float, int, int]] = []
+    floor = -math.inf
+    for position, (beam, row) in enumerate(zip(live, options, strict=True)):
+        for gain, token in zip(*search.allowed(beam.tokens, row), strict=True):
+            if (total := beam.log_prob + gain) <= floor:
+                break
+            if len(best) < 2 * width:
+                heappush(best, (total, -position, token))
+            else:
+                floor = heappushpop(best, (total, -position, token))[0]
+    at_limit = len(live[0].tokens) + 1 >= search.settings.max_length
+    search.live = []
+    for rank, (total, minus_position, token) in enumerate(sorted(best, reverse=True)):
+        position = -minus_position
+        beam = Hypothesis((*live[position].tokens, token), total, search.rows[position])
+        if token != search.end_token and not at_limit:
+            search.live.append(beam)
+            if len(search.live) == width:
+                break
+        elif rank < width:
+            search.finished.append(beam)
+    if len(search.finished) >= width:
+        search.live = []

@@ -1,68 +1,105 @@
 """A cohort's keys and values. Nothing is reordered when beams change places."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundray.networks.layers import attend, attention_bias
+from groundray.decoding.adapter import Move
+from groundray.networks.layers import attend
+
+_HIDDEN = np.array([-np.inf, 0], np.float32)  # the bias, by whether an entry is an ancestor
+_GROWTH = 32
 
 
 class BeamCache:
-    """A turn's hypotheses share its encoded source, and one list of entries for their tokens.
+    """A turn's rows share its encoded source, and one list of entries for their tokens.
 
-    Each hypothesis attends to the entries of its own ancestors, which a mask picks out. A new
-    entry takes the place of one that no live hypothesis descends from, so the list stays short.
+    Each row attends to the entries of its own ancestors, which a mask picks out. A new entry takes
+    the place of one that no live row descends from, so the list stays short. Turns may differ in
+    their number of rows: only attention sees them padded.
     """
 
     def __init__(self, memories: list[Tensor], source_bias: Tensor) -> None:
-        # Both hold one [turns, 2, heads, entries, head width] for each layer.
-        self._memories = [memory.transpose(0, 1).contiguous() for memory in memories]
-        self._entries = [memory[:, :, :, :0] for memory in self._memories]
+        # Both hold keys and values by turns, each [turns, heads, entries, head width].
+        self._memories = [half.contiguous() for memory in memories for half in memory]
+        self._entries = [memory[:, :, :0] for memory in self._memories]
         self._source_bias = source_bias
-        self._ancestors = source_bias.new_zeros(len(source_bias), 1, 0, dtype=torch.bool)
+        self._ancestors = np.zeros((len(source_bias), 1, 0), bool)
         self.position = -1
 
-    def advance(self, parents: Tensor) -> None:
-        """Make room for one more token after each of `parents`: [turns, width]."""
-        earlier_turns, earlier_width, earlier_used = self._ancestors.shape
-        turns, width = parents.shape
-        if turns < earlier_turns:
-            self._keep(parents[:, 0] // earlier_width)
-        ancestors = functional.pad(self._ancestors.flatten(0, 1)[parents], (0, width))
-        places = ancestors.any(1).byte().argsort(dim=1, stable=True)[:, :width]
-        used = max(earlier_used, int(places.max()) + 1)
-        self._ancestors = ancestors.scatter_(2, places[..., None], True)[:, :, :used]
-        self._bias = attention_bias(self._ancestors[:, None], self._source_bias.dtype)
-
-        _, _, heads, capacity, _ = self._entries[0].shape
-        if used > capacity:
-            more = max(used - capacity, capacity, 64)
-            self._entries = [functional.pad(layer, (0, 0, 0, more)) for layer in self._entries]
-            capacity += more
-        lists = torch.arange(turns * 2 * heads, device=places.device).view(turns, -1, 1)
-        self._rows = (lists * capacity + places[:, None]).flatten()
+    def advance(self, move: Move) -> None:
+        """Make room for one more token after each parent."""
+        device = self._source_bias.device
+        if len(move.slots) < len(self._ancestors):
+            keep = Keeper(move.slots)
+            self._memories, self._entries = (
+                [*map(keep, self._memories)],
+                [*map(keep, self._entries)],
+            )
+            self._source_bias = keep(self._source_bias)
+        counts = np.array([len(own) for own in move.parents])
+        turns, width = self._shape = len(counts), int(counts.max())
+        parents = [own + own[:1] * (width - len(own)) for own in move.parents]
+        ancestors = self._ancestors[np.array(move.slots)[:, None], parents]
+        if (lacking := (ancestors.any(1).sum(1) + counts).max() - ancestors.shape[2]) > 0:
+            more = -(-int(lacking) // _GROWTH) * _GROWTH
+            self._entries = [functional.pad(half, (0, 0, 0, more)) for half in self._entries]
+            ancestors = np.concatenate([ancestors, np.zeros((turns, width, more), bool)], 2)
+        present = np.arange(width) < counts[:, None]
+        owners, rows = present.nonzero()
+        places = ancestors.any(1).argsort(1, kind="stable")[owners, rows]
+        ancestors[owners, rows, places] = True
+        self._ancestors, self._even = ancestors, bool(present.all())
+        bias = torch.from_numpy(_HIDDEN[ancestors.view(np.uint8)])
+        self._bias = bias.to(device, self._source_bias.dtype)[:, None]
+        _, heads, capacity, _ = self._entries[0].shape
+        lists = owners[:, None] * heads + np.arange(heads)
+        origins = (counts.cumsum() - counts)[:, None] + present * np.arange(width)
+        self.owners, self._places, self._origins, self._slots = (
+            torch.from_numpy(indices.ravel()).to(device)
+            for indices in (
+                owners,
+                lists * capacity + places[:, None],
+                origins,
+                owners * width + rows,
+            )
+        )
         self.position += 1
 
-    def _keep(self, turns: Tensor) -> None:
-        """In place, copying only the turns whose slot changes."""
-        slots = torch.arange(len(turns), device=turns.device)
-        moved = slots[turns != slots]
+    def spread(self, x: Tensor) -> Tensor:
+        """[rows, width] -> [turns, most rows, width]"""
+        return (x if self._even else x.index_select(0, self._origins)).view(*self._shape, -1)
 
-        def keep(tensor: Tensor) -> Tensor:
-            return tensor.index_copy_(0, moved, tensor.index_select(0, turns[moved]))[: len(turns)]
-
-        self._memories = [keep(memory) for memory in self._memories]
-        self._entries = [keep(layer) for layer in self._entries]
-        self._source_bias = keep(self._source_bias)
+    def pack(self, x: Tensor) -> Tensor:
+        return x.flatten(0, 1) if self._even else x.flatten(0, 1).index_select(0, self._slots)
 
     def attend_to_reply(self, layer: int, projected: Tensor) -> Tensor:
-        """`projected` is the new queries, keys and values: [3, turns, heads, width, head width]."""
-        entries, head_width = self._entries[layer], projected.shape[-1]
-        new = projected[1:].transpose(0, 1).reshape(-1, head_width)
-        entries.view(-1, head_width).index_copy_(0, self._rows, new)
-        keys, values = entries[:, :, :, : self._bias.shape[-1]].unbind(1)
-        return attend(projected[0], keys, values, self._bias)
+        """`projected` is the new queries, keys and values, side by side."""
+        query, *new = projected.chunk(3, 1)
+        halves = self._entries[2 * layer : 2 * layer + 2]
+        for half, rows in zip(halves, new, strict=True):
+            head_width = half.shape[3]
+            half.view(-1, head_width).index_copy_(0, self._places, rows.reshape(-1, head_width))
+        return self._attend(query, halves, self._bias)
 
-    def attend_to_source(self, layer: int, projected: Tensor) -> Tensor:
-        keys, values = self._memories[layer].unbind(1)
-        return attend(projected[0], keys, values, self._source_bias)
+    def attend_to_source(self, layer: int, query: Tensor) -> Tensor:
+        return self._attend(query, self._memories[2 * layer : 2 * layer + 2], self._source_bias)
+
+    def _attend(self, query: Tensor, halves: list[Tensor], bias: Tensor) -> Tensor:
+        keys, values = halves
+        heads = self.spread(query).unflatten(2, (keys.shape[1], -1)).transpose(1, 2)
+        return self.pack(attend(heads, keys, values, bias))
+
+
+class Keeper:
+    """Keeps a tensor's rows at `slots`, in place, copying only those that move."""
+
+    def __init__(self, slots: list[int]) -> None:
+        self._moves = [(new, old) for new, old in enumerate(slots) if new != old]
+        self._count = len(slots)
+
+    def __call__(self, tensor: Tensor) -> Tensor:
+        for new, old in self._moves:
+            tensor[new] = tensor[old]
+        return tensor[: self._count]

@@ -1,44 +1,66 @@
 """The one search loop. A batch call drains it; the server feeds it as requests arrive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, takewhile
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Adapter, Move
+from groundray.decoding.adapter import Adapter, Move, Scores
 from groundray.decoding.beam import advance_beams
-from groundray.decoding.hypotheses import Hypothesis, Search, banned_tokens
-from groundray.decoding.sampling import advance_samples
+from groundray.decoding.hypotheses import Hypothesis, Options, Search
+from groundray.decoding.sampling import advance_samples, likely_options
+
+Found = list[list[Hypothesis]]  # for each of a turn's settings, its replies, best first
+
+
+@dataclass
+class _Turn:
+    """Its searches share the encoded source, and a row wherever they hold the same prefix."""
+
+    ticket: int
+    source: Sequence[int]
+    settings: Sequence[DecodingConfig]
+    searches: dict[DecodingConfig, Search]
+    rows: dict[tuple[int, int], int] = field(default_factory=dict)  # by parent row and token
+
+    @property
+    def width(self) -> int:
+        return max(settings.width for settings in self.searches)
+
+    def place_rows(self) -> None:
+        rows = self.rows = {}
+        for search in self.searches.values():
+            search.rows = [
+                rows.setdefault((h.parent, h.tokens[-1]), len(rows)) for h in search.live
+            ]
+
+    def found(self) -> Found:
+        return [
+            [one for part in s.searches() for one in self.searches[part].best_first(s.alpha)]
+            for s in self.settings
+        ]
 
 
 @dataclass
 class _Cohort:
-    """Turns that started in the same step with the same settings."""
+    """Turns that started in the same step."""
 
     state: Any
-    searches: list[Search]
-    width: int = 1  # rows that each search had in the previous step
+    turns: list[_Turn]
 
-    def move(self, first_token: int) -> Move:
+    def move(self) -> Move:
         """Let finished turns leave, and describe the next step of the others."""
-        staying = list(enumerate(self.searches))
-        for slot in reversed(range(len(staying))):
-            if self.searches[slot].done:  # the last turn takes its slot, so that no other moves
-                staying[slot] = staying[-1]
-                staying.pop()
-        tokens = [
-            [live.tokens[-1] if live.tokens else first_token for live in search.live]
-            for _, search in staying
-        ]
-        parents = [
-            [slot * self.width + live.parent for live in search.live] for slot, search in staying
-        ]
-        self.searches, self.width = [search for _, search in staying], len(tokens[0])
-        return Move(self.state, torch.tensor(tokens), torch.tensor(parents))
+        slots = list(range(len(self.turns)))
+        for slot in reversed(range(len(slots))):
+            if not self.turns[slot].rows:  # the last turn takes its slot, so that no other moves
+                slots[slot] = slots[-1]
+                slots.pop()
+        self.turns = [self.turns[slot] for slot in slots]
+        tokens = [[token for _, token in turn.rows] for turn in self.turns]
+        return Move(self.state, slots, tokens, [[p for p, _ in turn.rows] for turn in self.turns])
 
 
 class Engine:
@@ -47,69 +69,75 @@ class Engine:
     def __init__(self, adapter: Adapter, capacity: int) -> None:
         self._adapter, self._capacity = adapter, capacity
         self._tickets = count()
-        self._waiting: dict[int, Search] = {}
-        self._running: dict[int, Search] = {}
+        self._waiting: dict[int, _Turn] = {}
+        self._running: dict[int, _Turn] = {}
         self._cohorts: list[_Cohort] = []
 
-    def add(self, source: Sequence[int], settings: DecodingConfig) -> int:
+    def add(self, source: Sequence[int], settings: Sequence[DecodingConfig]) -> int:
+        """Each of `settings` gets the replies that it would get alone."""
+        parts = {part for one in settings for part in one.searches()}
+        searches = {part: Search(source, part, self._adapter.end_token) for part in parts}
         ticket = next(self._tickets)
-        self._waiting[ticket] = Search(ticket, source, settings)
+        first_row = {(0, self._adapter.first_token): 0}
+        self._waiting[ticket] = _Turn(ticket, source, settings, searches, first_row)
         return ticket
 
     def cancel(self, ticket: int) -> None:
-        if search := self._waiting.pop(ticket, None) or self._running.pop(ticket, None):
-            search.done = True
+        if turn := self._waiting.pop(ticket, None) or self._running.pop(ticket, None):
+            turn.rows = {}
 
     def settled(self, ticket: int) -> tuple[int, ...]:
-        """The tokens that every hypothesis of a running search starts with."""
-        search = self._running.get(ticket)
-        rivals = search.live + search.finished if search else []
-        columns = zip(*(hypothesis.tokens for hypothesis in rivals), strict=False)
+        """The tokens that every hypothesis of a running turn starts with."""
+        searches = self._running[ticket].searches.values() if ticket in self._running else ()
+        rivals = [one.tokens for search in searches for one in search.live + search.finished]
+        columns = zip(*rivals, strict=False)
         return tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
 
-    def step(self) -> dict[int, list[Hypothesis]]:
+    def step(self) -> dict[int, Found]:
         """Add a token to every running turn. Returns the hypotheses of those that finished."""
-        self._cohorts = [
-            cohort for cohort in self._cohorts if not all(s.done for s in cohort.searches)
-        ]
+        self._cohorts = [c for c in self._cohorts if any(turn.rows for turn in c.turns)]
         self._admit()
         if not self._cohorts:
             return {}
-        moves = [cohort.move(self._adapter.first_token) for cohort in self._cohorts]
-        for cohort, log_probs in zip(self._cohorts, self._adapter.step(moves), strict=True):
-            self._advance(cohort.searches, log_probs)
-        finished = [ticket for ticket, search in self._running.items() if search.done]
-        return {ticket: self._running.pop(ticket).best_first() for ticket in finished}
+        moves = [cohort.move() for cohort in self._cohorts]
+        for cohort, scores in zip(self._cohorts, self._adapter.step(moves), strict=True):
+            self._advance(cohort.turns, scores)
+        finished = [ticket for ticket, turn in self._running.items() if not turn.rows]
+        return {ticket: self._running.pop(ticket).found() for ticket in finished}
 
     def _admit(self) -> None:
-        room = self._capacity - sum(search.settings.width for search in self._running.values())
-        joining: list[Search] = []
-        for search in self._waiting.values():
-            if search.settings.width > room and (joining or self._running):
+        if not self._waiting:
+            return
+        room = self._capacity - sum(turn.width for turn in self._running.values())
+        joining: list[_Turn] = []
+        for turn in self._waiting.values():
+            if turn.width > room and (joining or self._running):
                 # Each cohort costs time in every step, so a queue joins in large groups.
-                if self._running and sum(s.settings.width for s in joining) < self._capacity // 3:
+                if self._running and sum(one.width for one in joining) < self._capacity // 3:
                     return
                 break
-            joining.append(search)
-            room -= search.settings.width
-        groups: dict[DecodingConfig, list[Search]] = {}
-        for search in joining:
-            self._running[search.ticket] = self._waiting.pop(search.ticket)
-            groups.setdefault(search.settings, []).append(search)
-        for searches in groups.values():
-            state = self._adapter.start([search.source for search in searches])
-            self._cohorts.append(_Cohort(state, searches))
+            joining.append(turn)
+            room -= turn.width
+        for turn in joining:
+            self._running[turn.ticket] = self._waiting.pop(turn.ticket)
+        state = self._adapter.start([turn.source for turn in joining])
+        self._cohorts.append(_Cohort(state, joining))
 
     @torch.inference_mode()
-    def _advance(self, searches: list[Search], log_probs: Tensor) -> None:
-        settings, end_token = searches[0].settings, self._adapter.end_token
-        rows = (live for search in searches for live in search.live)
-        banned = [
-            row * log_probs.shape[2] + token
-            for row, live in enumerate(rows)
-            for token in banned_tokens(live.tokens, settings, end_token)
-        ]
-        if banned:
-            log_probs.view(-1)[banned] = -torch.inf
-        advance = advance_samples if settings.strategy == "sample" else advance_beams
-        advance(searches, log_probs, end_token)
+    def _advance(self, turns: list[_Turn], scores: Scores) -> None:
+        active = [[search for search in turn.searches.values() if search.live] for turn in turns]
+        needed = max(search.options_needed() for searches in active for search in searches)
+        values, tokens = scores.best(max(needed, 1))
+        options: list[Options] = list(zip(values.tolist(), tokens.tolist(), strict=True))
+        first = 0
+        for turn, searches in zip(turns, active, strict=True):
+            for search in searches:
+                rows = [first + row for row in search.rows]
+                if search.settings.strategy != "sample":
+                    advance_beams(search, [options[row] for row in rows])
+                elif search.settings.top_k:
+                    advance_samples(search, [options[row] for row in rows])
+                else:
+                    advance_samples(search, likely_options(scores, rows, search.settings))
+            first += len(turn.rows)
+            turn.place_rows()

@@ -1,11 +1,12 @@
-"""One turn's search: its live and finished hypotheses, and the rules on what may come next."""
+"""One search: its live and finished hypotheses, and the rules on what may come next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
 from groundray.config import DecodingConfig
+
+Options = tuple[list[float], list[int]]  # a row's best log-probabilities and their tokens
 
 
 class Hypothesis(NamedTuple):
@@ -19,31 +20,38 @@ class Hypothesis(NamedTuple):
         return float(self.log_prob / ((5 + len(self.tokens)) / 6) ** alpha)
 
 
-@dataclass
 class Search:
-    ticket: int
-    source: Sequence[int]
-    settings: DecodingConfig
-    finished: list[Hypothesis] = field(default_factory=list)
-    done: bool = False
+    """`alpha` plays no part until the end, so one search serves every value of it."""
 
-    def __post_init__(self) -> None:
-        self.live = [Hypothesis((), 0.0, samples=self.settings.width)]
-        # Seeded by the turn's own input, so that its batch cannot change what it samples.
-        self.random = Random(f"{self.settings.seed} {list(self.source)}")
+    def __init__(self, source: Sequence[int], settings: DecodingConfig, end_token: int) -> None:
+        self.settings, self.end_token = settings, end_token
+        self.live = [Hypothesis((), 0.0, samples=settings.width)]
+        self.rows = [0]  # of each live hypothesis, in this step
+        self.finished: list[Hypothesis] = []
+        if settings.strategy == "sample":
+            # Seeded by the turn's own input, so that its batch cannot change what it samples.
+            self.random = Random(f"{settings.seed} {list(source)}")
 
-    def best_first(self) -> list[Hypothesis]:
-        ranked = sorted(self.finished, key=lambda found: -found.score(self.settings.alpha))
-        return ranked[: self.settings.width]
+    def options_needed(self) -> int:
+        """Of a row's best tokens. 0 stands for all."""
+        settings = self.settings
+        wanted = settings.top_k if settings.strategy == "sample" else settings.width + 1
+        may_be_banned = 1 + bool(settings.no_repeat_ngram_size) * len(self.live[0].tokens)
+        return wanted and wanted + may_be_banned
 
+    def allowed(self, tokens: tuple[int, ...], options: Options) -> Options:
+        banned = {self.end_token} if len(tokens) + 1 < self.settings.min_length else set()
+        if size := self.settings.no_repeat_ngram_size:
+            opening = tokens[len(tokens) - size + 1 :]
+            banned |= {
+                tokens[start + size - 1]
+                for start in range(len(tokens) - size + 1)
+                if tokens[start : start + size - 1] == opening
+            }
+        if not banned or banned.isdisjoint(options[1]):
+            return options
+        kept = [place for place, token in enumerate(options[1]) if token not in banned]
+        return [options[0][place] for place in kept], [options[1][place] for place in kept]
 
-def banned_tokens(tokens: tuple[int, ...], settings: DecodingConfig, end_token: int) -> list[int]:
-    banned = [end_token] if len(tokens) + 1 < settings.min_length else []
-    if size := settings.no_repeat_ngram_size:
-        opening = tokens[len(tokens) - size + 1 :]
-        banned += [
-            tokens[start + size - 1]
-            for start in range(len(tokens) - size + 1)
-            if tokens[start : start + size - 1] == opening
-        ]
-    return banned
+    def best_first(self, alpha: float) -> list[Hypothesis]:
+        return sorted(self.finished, key=lambda found: -found.score(alpha))[: self.settings.width]

@@ -52,7 +52,9 @@ class ReplyObjective:
         sources, targets = zip(*inputs, strict=True)
         prefixes = [[network.config.decoder_start_token_id, *target[:-1]] for target in targets]
         if network.config.model_type == "bart":
-            logits = Bart(network, Live(network.training))(sources, prefixes)
+            states = Bart(network, Live(network.training)).states(sources, prefixes)
+            logits, bias = network.lm_head(states), network.final_logits_bias
+            logits = logits + bias if bias.any() else logits
         else:
             source, prefix = Packing(sources, network.device), Packing(prefixes, network.device)
             padded = network(

@@ -1,59 +1,42 @@
 """A step of sampling, with temperature, top-k and nucleus."""
 
+import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
-
-import torch
-from torch import Tensor
+from itertools import accumulate
 
 from groundray.config import DecodingConfig
-from groundray.decoding.hypotheses import Hypothesis, Search
-from groundray.decoding.top_k import best_extensions
+from groundray.decoding.adapter import Scores
+from groundray.decoding.hypotheses import Hypothesis, Options, Search
 
-# A nucleus nearly always lies within this many tokens, which spares sorting the vocabulary.
-_LIKELY_NUCLEUS = 512
+_TRACE = 1e-9
+_LEAST_OPTIONS = 64  # so that some are left if the likeliest are banned
 
 
-def advance_samples(searches: Sequence[Search], log_probs: Tensor, end_token: int) -> None:
+def advance_samples(search: Search, options: Sequence[Options]) -> None:
     """Samples share a row for as long as they agree, and give it up when they end."""
-    settings = searches[0].settings
-    draws = [
-        [search.random.random() if n < live.samples else 0 for n in range(settings.width)]
-        for search in searches
-        for live in search.live
-    ]
-    rows = log_probs.flatten(0, 1)
-    tokens = _draw(rows, rows.new_tensor(draws), settings)
-    drawn = zip(tokens.tolist(), rows.gather(1, tokens).tolist(), strict=True)
-    for search in searches:
-        earlier, search.live = search.live, []
-        for parent, stem in enumerate(earlier):
-            steps = Counter(islice(zip(*next(drawn), strict=True), stem.samples))
-            for (token, gain), samples in steps.items():
-                branch = Hypothesis((*stem.tokens, token), stem.log_prob + gain, parent, samples)
-                if token == end_token or len(branch.tokens) >= settings.max_length:
-                    search.finished += [branch] * samples
-                else:
-                    search.live.append(branch)
-        search.done = not search.live
-    width = max(len(search.live) for search in searches)
-    for search in searches:  # a cohort is rectangular
-        idle = [row._replace(samples=0) for row in search.live[:1]]
-        search.live += idle * (width - len(search.live))
+    settings, earlier = search.settings, search.live
+    search.live = []
+    for stem, row, own in zip(earlier, search.rows, options, strict=True):
+        gains, tokens = search.allowed(stem.tokens, own)
+        kept = gains[: settings.top_k or None]
+        running = list(accumulate([math.exp((g - kept[0]) / settings.temperature) for g in kept]))
+        nucleus = running[bisect_left(running, settings.top_p * running[-1])]
+        drawn = [
+            bisect_left(running, search.random.random() * nucleus) for _ in range(stem.samples)
+        ]
+        for place, samples in Counter(drawn).items() if len(drawn) > 1 else [(drawn[0], 1)]:
+            token = tokens[place]
+            branch = Hypothesis((*stem.tokens, token), stem.log_prob + gains[place], row, samples)
+            if token == search.end_token or len(branch.tokens) >= settings.max_length:
+                search.finished += [branch] * samples
+            else:
+                search.live.append(branch)
 
 
-def _draw(log_probs: Tensor, uniform: Tensor, settings: DecodingConfig) -> Tensor:
-    """[rows, vocabulary] and [rows, draws] -> [rows, draws]"""
-    if settings.top_k:
-        rows = log_probs[:, None]
-        best, _, tokens = best_extensions(rows, rows.new_zeros(len(rows), 1), settings.top_k)
-        probs = (best / settings.temperature).softmax(-1)
-    else:
-        every = (log_probs / settings.temperature).softmax(-1)
-        probs, tokens = every.topk(min(_LIKELY_NUCLEUS, every.shape[1]))
-        if bool((probs.sum(1) < settings.top_p).any()):
-            probs, tokens = every.sort(descending=True)
-    running = probs.masked_fill(probs.cumsum(1) - probs >= settings.top_p, 0).cumsum(1)
-    drawn = torch.searchsorted(running, uniform * running[:, -1:])
-    return tokens.gather(1, drawn)
+def likely_options(scores: Scores, rows: list[int], settings: DecodingConfig) -> list[Options]:
+    """With no top-k: all the tokens that hold more than a trace of the probability."""
+    tempered = (scores.log_probs[rows] / settings.temperature).softmax(1)
+    values, tokens = scores.best(max(_LEAST_OPTIONS, int((tempered > _TRACE).sum(1).max())), rows)
+    return list(zip(values.tolist(), tokens.tolist(), strict=True))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from groundray.config import DecodingConfig
+from groundray.decoding.adapter import Adapter
 from groundray.decoding.bart_adapter import BartAdapter
 from groundray.decoding.engine import Engine
 from groundray.decoding.hypotheses import Hypothesis
@@ -12,10 +13,11 @@ from groundray.dialogue import Candidate
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
 from groundray.networks.pretrained import load_seq2seq
+from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.tokens import Tokens
 
 # Hypotheses in one step. Beyond these, a step takes longer in proportion.
-_CPU_ROWS, _GPU_ROWS = 240, 1280
+_CPU_ROWS, _GPU_ROWS = 320, 1280
 
 
 class Seq2Seq:
@@ -27,10 +29,16 @@ class Seq2Seq:
         self._end_token = model.config.eos_token_id
         self._longest_reply = positions - len(start_tokens)
         self.prompter = Prompter(self.tokens, layout, min(max_tokens, positions))
-        adapter = BartAdapter if model.config.model_type == "bart" else PlainAdapter
-        self.engine = Engine(
-            adapter(model, start_tokens, hardware), _CPU_ROWS if hardware.is_cpu else _GPU_ROWS
-        )
+        adapter: Adapter
+        if model.config.model_type == "bart":
+            texts = [] if hardware.exact else read_rehearsal()
+            pairs = [self.tokens.encode([source, reply]) for source, reply in texts]
+            before, after = self.tokens.before, self.tokens.after
+            rehearsal = [((before + s + after)[:positions], r[: positions // 2]) for s, r in pairs]
+            adapter = BartAdapter(model, start_tokens, hardware, rehearsal)
+        else:
+            adapter = PlainAdapter(model, start_tokens, hardware)
+        self.engine = Engine(adapter, _CPU_ROWS if hardware.is_cpu else _GPU_ROWS)
 
     def check(self, settings: DecodingConfig) -> None:
         if settings.max_length > self._longest_reply:

@@ -14,6 +14,7 @@ from groundray.metrics.metric import Counter, Counts, Metric, each_turn
 _BLEU = BLEU()
 _CHRF = CHRF(word_order=2, eps_smoothing=True)
 _ROUGE = RougeScorer(["rougeL"], use_stemmer=True)
+_remembered = lru_cache(maxsize=65536)  # the settings of a sweep mostly give the same replies
 
 
 def against_reference(count: Callable[[str, str], Counts]) -> Counter:
@@ -25,7 +26,7 @@ def against_reference(count: Callable[[str, str], Counts]) -> Counter:
     return each_turn(counted)
 
 
-@lru_cache(maxsize=8192)  # two metrics ask
+@_remembered
 def _bleu(reply: str, reference: str) -> BLEUScore:
     score: BLEUScore = _BLEU.corpus_score([reply], [[reference]])
     return score
@@ -45,10 +46,12 @@ def _corpus_bleu(sums: Counts) -> float:
     return BLEU.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score
 
 
+@_remembered
 def _chrf(reply: str, reference: str) -> Counts:
     return _CHRF.corpus_score([reply], [[reference]]).score / 100, 1
 
 
+@_remembered
 def _rouge_l(reply: str, reference: str) -> Counts:
     return _ROUGE.score(reference, reply)["rougeL"].fmeasure, 1
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from groundray.networks.batching import like_lengths
 from groundray.networks.layers import (
     Layer,
     Packing,
@@ -30,7 +31,7 @@ class _Embedding:
     def __init__(self, stack: Any, words: Function, weights: Weights, rate: float) -> None:
         self._words = words
         self._positions = weights.module(stack.embed_positions)
-        self._norm = weights.module(stack.layernorm_embedding)
+        self._norm: torch.nn.Module = weights.module(stack.layernorm_embedding)
         self._rate = rate
 
     @property
@@ -50,63 +51,73 @@ class Bart:
         words = weights.module(encoder.embed_tokens)
         tied = encoder.embed_tokens.weight is decoder.embed_tokens.weight
         self._embed_source = _Embedding(encoder, words, weights, rate)
-        self.embed_target = _Embedding(
-            decoder, words if tied else weights.module(decoder.embed_tokens), weights, rate
-        )
+        self.words = words if tied else weights.module(decoder.embed_tokens)
+        self.embed_target = _Embedding(decoder, self.words, weights, rate)
         self._encoder = [self._layer(layer) for layer in encoder.layers]
         self.decoder = [self._decoder_layer(layer) for layer in decoder.layers]
-        self._head = weights.linear(model.lm_head)
-        bias = model.final_logits_bias
-        self._head_bias = bias.to(self.embed_target.device) if bias.any() else None
 
-    def _sublayer(self, norm: Any, outward: Any, *inward: Any) -> Sublayer:
-        weights = self._weights
-        rate = weights.rate(self._config.dropout)
-        return Sublayer(
-            weights.linear(*inward), weights.linear(outward), weights.module(norm), rate
-        )
+    def _sublayer(self, inward: Function, outward: Function, norm: Any) -> Sublayer:
+        rate = self._weights.rate(self._config.dropout)
+        return Sublayer(inward, outward, self._weights.norm(norm), rate)
 
     def _layer(self, layer: Any) -> Layer:
-        own, activation = layer.self_attn, layer.activation_fn
-        activation_rate = self._weights.rate(self._config.activation_dropout)
+        own, weights = layer.self_attn, self._weights
+        projections = weights.linear(own.q_proj, own.k_proj, own.v_proj)
+        halves = weights.feed_forward(layer.fc1, layer.activation_fn, layer.fc2)
         return Layer(
             own.num_heads,
-            self._weights.rate(self._config.attention_dropout),
-            self._sublayer(
-                layer.self_attn_layer_norm, own.out_proj, own.q_proj, own.k_proj, own.v_proj
-            ),
-            lambda x: dropout(activation(x), activation_rate),
-            self._sublayer(layer.final_layer_norm, layer.fc2, layer.fc1),
+            weights.rate(self._config.attention_dropout),
+            self._sublayer(projections, weights.linear(own.out_proj), layer.self_attn_layer_norm),
+            self._sublayer(*halves, layer.final_layer_norm),
+            weights.rate(self._config.activation_dropout),
         )
 
     def _decoder_layer(self, layer: Any) -> DecoderLayer:
-        cross = layer.encoder_attn
+        cross, linear = layer.encoder_attn, self._weights.linear
         return DecoderLayer(
             self._layer(layer),
-            self._sublayer(layer.encoder_attn_layer_norm, cross.out_proj, cross.q_proj),
-            self._weights.linear(cross.k_proj, cross.v_proj),
+            self._sublayer(
+                linear(cross.q_proj), linear(cross.out_proj), layer.encoder_attn_layer_norm
+            ),
+            linear(cross.k_proj, cross.v_proj),
         )
 
     def encode(self, sources: Sequence[Sequence[int]]) -> tuple[list[Tensor], Tensor]:
         """Each decoder layer's [2, turns, heads, source, head width], and their padding's bias."""
+        x, packing = self._read(sources)
+        memories = [
+            split_heads(packing.spread(layer.memory(x)), 2, layer.own.heads)
+            for layer in self.decoder
+        ]
+        return memories, packing.bias(x.dtype)
+
+    def encode_in_groups(
+        self, sources: Sequence[Sequence[int]], tokens: int
+    ) -> tuple[list[Tensor], Tensor]:
+        """As `encode`, but sources of like length go together, so attention pads less."""
+        heads, words = self.decoder[0].own.heads, self.words.weight
+        longest = -(-max(map(len, sources)) // 16) * 16  # each new shape needs a new kernel
+        shape = 2, len(sources), heads, longest, words.shape[1] // heads
+        memories = [words.new_zeros(shape) for _ in self.decoder]
+        for group in like_lengths(sources, tokens):
+            x, _ = self._read([sources[turn] for turn in group])
+            for layer, memory in zip(self.decoder, memories, strict=True):
+                parts = layer.memory(x).split_with_sizes([len(sources[turn]) for turn in group])
+                for turn, part in zip(group, parts, strict=True):
+                    memory[:, turn, :, : len(part)] = split_heads(part[None], 2, heads)[:, 0]
+        present = torch.arange(longest) < torch.tensor([*map(len, sources)])[:, None]
+        return memories, attention_bias(present[:, None, None].to(words.device), words.dtype)
+
+    def _read(self, sources: Sequence[Sequence[int]]) -> tuple[Tensor, Packing]:
         packing = Packing(sources, self.embed_target.device)
         x = self._embed_source(packing.ids, packing.positions)
         bias = packing.bias(x.dtype)
         for layer in self._encoder:
             x = layer.finish(layer.self_attention(x, packing, bias))
-        memories = [
-            split_heads(packing.spread(layer.memory(x)), 2, layer.own.heads)
-            for layer in self.decoder
-        ]
-        return memories, bias
+        return x, packing
 
-    def logits(self, x: Tensor) -> Tensor:
-        return self._head(x) if self._head_bias is None else self._head(x) + self._head_bias
-
-    def __call__(
-        self, sources: Sequence[Sequence[int]], prefixes: Sequence[Sequence[int]]
-    ) -> Tensor:
-        """Logits after every token of `prefixes`, end to end: [tokens, vocabulary]."""
+    def states(self, sources: Sequence[Sequence[int]], prefixes: Sequence[Sequence[int]]) -> Tensor:
+        """The decoder's output after every token of `prefixes`, end to end: [tokens, width]."""
         memories, source_bias = self.encode(sources)
         packing = Packing(prefixes, source_bias.device)
         x = self.embed_target(packing.ids, packing.positions)
@@ -121,4 +132,4 @@ class Bart:
         for layer, memory in zip(self.decoder, memories, strict=True):
             x = layer.own.self_attention(x, packing, causal)
             x = layer.own.finish(layer.cross_attention(x, partial(read, layer.own, memory)))
-        return self.logits(x)
+        return x

@@ -16,7 +16,7 @@ def run_batched(
     network: Callable[[Sequence[Pair]], Tensor], inputs: Sequence[Pair], batch_tokens: int
 ) -> Tensor:
     """The network's outputs, in the order of `inputs`."""
-    batches = list(_batches(inputs, batch_tokens))
+    batches = list(like_lengths([one.ids for one in inputs], batch_tokens))
     if not batches:
         return torch.empty(0)
     outputs = torch.cat([network([inputs[index] for index in batch]) for batch in batches])
@@ -28,10 +28,11 @@ def batch_tokens(hardware: Hardware) -> int:
     return _CPU_TOKENS if hardware.is_cpu else _GPU_TOKENS
 
 
-def _batches(inputs: Sequence[Pair], tokens: int) -> Iterator[list[int]]:
+def like_lengths(sequences: Sequence[Sequence[int]], tokens: int) -> Iterator[list[int]]:
+    """Groups of positions, each with at most `tokens` once it is padded."""
     batch: list[int] = []
-    for index in sorted(range(len(inputs)), key=lambda index: len(inputs[index].ids)):
-        if batch and (len(batch) + 1) * len(inputs[index].ids) > tokens:
+    for index in sorted(range(len(sequences)), key=lambda index: len(sequences[index])):
+        if batch and (len(batch) + 1) * len(sequences[index]) > tokens:
             yield batch
             batch = []
         batch.append(index)

@@ -44,17 +44,14 @@ class BertEncoder:
         self._layers = [self._layer(layer, config, weights) for layer in bert.encoder.layer]
 
     def _layer(self, layer: Any, config: Any, weights: Weights) -> Layer:
-        def sublayer(output: Any, *inward: Any) -> Sublayer:
-            norm = weights.module(output.LayerNorm)
-            return Sublayer(weights.linear(*inward), weights.linear(output.dense), norm, self.rate)
-
-        attention = layer.attention.self
+        own, mixed, wide = layer.attention.self, layer.attention.output, layer.intermediate
+        attention = weights.linear(own.query, own.key, own.value), weights.linear(mixed.dense)
+        halves = weights.feed_forward(wide.dense, wide.intermediate_act_fn, layer.output.dense)
         return Layer(
             config.num_attention_heads,
             weights.rate(config.attention_probs_dropout_prob),
-            sublayer(layer.attention.output, attention.query, attention.key, attention.value),
-            layer.intermediate.intermediate_act_fn,
-            sublayer(layer.output, layer.intermediate.dense),
+            Sublayer(*attention, weights.norm(mixed.LayerNorm), self.rate),
+            Sublayer(*halves, weights.norm(layer.output.LayerNorm), self.rate),
         )
 
     def _encode(self, pairs: Sequence[Pair], layers: list[Layer]) -> tuple[Tensor, Packing, Tensor]:

@@ -1,6 +1,6 @@
 """The post-norm transformer layer that BERT and BART share, on sequences laid end to end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -62,8 +62,9 @@ def attend(
     scale: float | None = None,
 ) -> Tensor:
     """[batch, heads, length, head width] -> [batch, length, width]"""
-    if query.is_cpu and rate:  # torch's fused kernel has no dropout on a CPU
-        scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(-1, -2) + bias
+    # On a CPU, torch's fused kernel has no dropout, and in bf16 it is slow on all but small input.
+    if query.is_cpu and (rate or (query.dtype == torch.bfloat16 and len(query) > 1)):
+        scores = torch.add(bias, query @ key.mT, alpha=scale or query.shape[-1] ** -0.5)
         mixed = dropout(scores.softmax(-1), rate) @ value
     else:
         mixed = functional.scaled_dot_product_attention(query, key, value, bias, rate, scale=scale)
@@ -89,8 +90,8 @@ class Layer:
     heads: int
     attention_rate: float
     attention: Sublayer
-    activation: Callable[[Tensor], Tensor]
-    feed_forward: Sublayer
+    feed_forward: Sublayer  # its `inward` includes the activation
+    activation_rate: float = 0.0
 
     def self_attention(self, x: Tensor, packing: Packing, bias: Tensor) -> Tensor:
         def mix(projected: Tensor) -> Tensor:
@@ -100,4 +101,4 @@ class Layer:
         return self.attention(x, mix)
 
     def finish(self, x: Tensor) -> Tensor:
-        return self.feed_forward(x, self.activation)
+        return self.feed_forward(x, lambda wide: dropout(wide, self.activation_rate))

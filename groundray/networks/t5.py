@@ -1,6 +1,6 @@
 """T5 as a classifier: the logits of a few first tokens of its answer, with no search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,17 +9,17 @@ from torch.nn import functional
 
 from groundray.networks.bert import Pair
 from groundray.networks.layers import Packing, attend, split_heads
-from groundray.networks.weights import Function, Weights
+from groundray.networks.weights import Frozen, Function
 
 
-def _norm(norm: Any, weights: Weights) -> Function:
+def _norm(norm: Any, weights: Frozen) -> Function:
     scale, epsilon = weights.module(norm).weight, norm.variance_epsilon
     return lambda x: functional.rms_norm(x, scale.shape, scale, epsilon)
 
 
-def _feed_forward(layer: Any, weights: Weights) -> Function:
-    norm, dense = _norm(layer.layer_norm, weights), layer.DenseReluDense
-    inward, outward = weights.linear(dense.wi_0, dense.wi_1), weights.linear(dense.wo)
+def _feed_forward(layer: Any, norm: Function, linear: Callable[..., Function]) -> Function:
+    dense = layer.DenseReluDense
+    inward, outward = linear(dense.wi_0, dense.wi_1), linear(dense.wo)
 
     def apply(x: Tensor) -> Tensor:
         gate, value = inward(norm(x)).chunk(2, -1)
@@ -29,12 +29,14 @@ def _feed_forward(layer: Any, weights: Weights) -> Function:
 
 
 class _EncoderLayer:
-    def __init__(self, block: Any, weights: Weights) -> None:
+    def __init__(self, block: Any, weights: Frozen) -> None:
         own = block.layer[0].SelfAttention
         self._heads = own.n_heads
         self._norm = _norm(block.layer[0].layer_norm, weights)
         self._inward, self._outward = weights.linear(own.q, own.k, own.v), weights.linear(own.o)
-        self._finish = _feed_forward(block.layer[1], weights)
+        self._finish = _feed_forward(
+            block.layer[1], _norm(block.layer[1].layer_norm, weights), weights.linear
+        )
 
     def __call__(self, x: Tensor, packing: Packing, bias: Tensor) -> Tensor:
         projected = packing.spread(self._inward(self._norm(x)))
@@ -44,17 +46,20 @@ class _EncoderLayer:
 
 
 class _FirstDecoderStep:
-    def __init__(self, block: Any, weights: Weights) -> None:
+    def __init__(self, block: Any, weights: Frozen) -> None:
         own, cross = block.layer[0].SelfAttention, block.layer[1].EncDecAttention
+        linear = weights.row_linear
         self._own_norm = _norm(block.layer[0].layer_norm, weights)
-        self._own_value, self._own_outward = weights.linear(own.v), weights.linear(own.o)
+        self._own_value, self._own_outward = linear(own.v), linear(own.o)
         self._norm = _norm(block.layer[1].layer_norm, weights)
-        self._query, self._outward = weights.linear(cross.q), weights.linear(cross.o)
+        self._query, self._outward = linear(cross.q), linear(cross.o)
         self._key, self._value = (  # [heads, head width, width]
             weights.module(part).weight.unflatten(0, (cross.n_heads, -1))
             for part in (cross.k, cross.v)
         )
-        self._finish = _feed_forward(block.layer[2], weights)
+        self._finish = _feed_forward(
+            block.layer[2], _norm(block.layer[2].layer_norm, weights), linear
+        )
 
     def __call__(self, x: Tensor, source: Tensor, bias: Tensor) -> Tensor:
         x = x + self._own_outward(self._own_value(self._own_norm(x)))  # it sees only itself
@@ -66,7 +71,7 @@ class _FirstDecoderStep:
 
 
 class FirstToken:
-    def __init__(self, model: Any, weights: Weights) -> None:
+    def __init__(self, model: Any, tokens: list[int], weights: Frozen) -> None:
         encoder, decoder = model.encoder, model.decoder
         self._words = weights.module(encoder.embed_tokens)
         self._start: int = model.config.decoder_start_token_id
@@ -76,10 +81,10 @@ class FirstToken:
         self._decoder = [_FirstDecoderStep(block, weights) for block in decoder.block]
         self._source_norm = _norm(encoder.final_layer_norm, weights)
         self._final_norm = _norm(decoder.final_layer_norm, weights)
-        self._head = weights.linear(model.lm_head)
+        self._head = model.lm_head.weight.detach()[tokens].to(self._words.weight.device)
 
     def __call__(self, prompts: Sequence[Pair]) -> Tensor:
-        """Log-probabilities: [prompts, vocabulary]."""
+        """[prompts, tokens]"""
         packing = Packing([prompt.ids for prompt in prompts], self._words.weight.device)
         x, longest = self._words(packing.ids), packing.present.shape[1]
         padding = packing.bias(x.dtype)
@@ -90,4 +95,4 @@ class FirstToken:
         x = self._words(torch.full_like(packing.starts, self._start))
         for step in self._decoder:
             x = step(x, source, padding[:, 0])
-        return self._head(self._final_norm(x)).float().log_softmax(-1)
+        return functional.linear(self._final_norm(x).float(), self._head)

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Protocol, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers.activations import GELUActivation
 
 from groundray.hardware import Hardware
+from groundray.networks.int8 import Rehearsed, after_gelu, post_operation, weights_only
 
 Function = Callable[[Tensor], Tensor]
+Halves = tuple[Function, Function]
 Module = TypeVar("Module", bound=nn.Module)
 
 
@@ -19,7 +23,12 @@ class Weights(Protocol):
     def linear(self, *layers: nn.Linear) -> Function:
         """The layers' outputs, side by side."""
 
+    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
+        """The part up to the activation, and the rest."""
+
     def module(self, module: Module) -> Module: ...
+
+    def norm(self, norm: nn.LayerNorm) -> Function: ...
 
     def rate(self, dropout: float) -> float: ...
 
@@ -35,41 +44,81 @@ class Live:
             return layers[0]
         return lambda x: torch.cat([layer(x) for layer in layers], -1)
 
+    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
+        return lambda x: activation(wide(x)), narrow
+
     def module(self, module: Module) -> Module:
         return module
+
+    def norm(self, norm: nn.LayerNorm) -> Function:
+        return norm
 
     def rate(self, dropout: float) -> float:
         return dropout if self._dropout else 0.0
 
 
 class Frozen:
-    """Copies the weights into the form that the hardware reads fastest."""
+    """Copies the weights into the form that the hardware reads fastest.
 
-    def __init__(self, hardware: Hardware) -> None:
-        self._hardware = hardware
+    With `int8`, and a CPU that has it, run the network on typical input and then call `settle`.
+    """
+
+    def __init__(self, hardware: Hardware, int8: bool = False) -> None:
+        self._hardware, self._int8 = hardware, int8 and hardware.has_int8
+        self._unsettled: list[Rehearsed] = []
 
     def linear(self, *layers: nn.Linear) -> Function:
-        weight = self._join([layer.weight for layer in layers])
-        bias = None if layers[0].bias is None else self._join([layer.bias for layer in layers])
+        weights = [layer.weight for layer in layers]
+        bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+        return self.product(torch.cat(weights) if len(layers) > 1 else weights[0], bias)
+
+    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
+        if not isinstance(activation, GELUActivation):
+            floating = Frozen(self._hardware).linear
+            widen = floating(wide)
+            return lambda x: activation(widen(x)), floating(narrow)
+        widen = self.product(wide.weight, wide.bias, gelu=True)
+        if not self._int8:
+            return widen, self.linear(narrow)
+        return widen, after_gelu(narrow.weight.detach(), narrow.bias.detach(), self._hardware.dtype)
+
+    def row_linear(self, *layers: nn.Linear) -> Function:
+        """For layers with no bias, that see only a row or two."""
+        if not (self._hardware.has_int8 and self._hardware.dtype == torch.bfloat16):
+            return self.linear(*layers)
+        return weights_only(torch.cat([layer.weight.detach() for layer in layers]), torch.bfloat16)
+
+    def product(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Function:
+        device, dtype = self._hardware.device, self._hardware.dtype
+        weight, bias = weight.detach(), None if bias is None else bias.detach()
+        if self._int8:
+            self._unsettled.append(Rehearsed(weight, bias, gelu))
+            return self._unsettled[-1]
+        weight, bias = weight.to(device, dtype), None if bias is None else bias.to(device, dtype)
         if not (self._hardware.is_cpu and torch.backends.mkldnn.is_available()):
-            return lambda x: functional.linear(x, weight, bias)
+            plain = partial(functional.linear, weight=weight, bias=bias)
+            return (lambda x: functional.gelu(plain(x))) if gelu else plain
         # A plain product lays the weights out anew in every call, which for a few rows takes
         # longer than the arithmetic.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 32)
-        product = torch.ops.mkldnn._linear_pointwise.default
-        return lambda x: product(x, packed, bias, "none", [], "")
+        product, then = torch.ops.mkldnn._linear_pointwise.default, post_operation(gelu)
+        return lambda x: product(x, packed, bias, *then)
+
+    def settle(self) -> None:
+        while self._unsettled:
+            self._unsettled.pop().settle()
 
     def module(self, module: Module) -> Module:
         copy = deepcopy(module).requires_grad_(False)
         return copy.to(self._hardware.device, self._hardware.dtype)
 
+    def norm(self, norm: nn.LayerNorm) -> Function:
+        copy = self.module(norm)  # calling the module would cost more than a few rows' arithmetic
+        shape, weight, bias, epsilon = copy.normalized_shape, copy.weight, copy.bias, copy.eps
+        return lambda x: torch.layer_norm(x, shape, weight, bias, epsilon)
+
     def rate(self, dropout: float) -> float:
         return 0.0
-
-    def _join(self, parts: list[Tensor]) -> Tensor:
-        return torch.cat(
-            [p.detach().to(self._hardware.device, self._hardware.dtype) for p in parts]
-        )
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

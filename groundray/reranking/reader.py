@@ -16,7 +16,7 @@ from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen
 
 _YES_OR_NO = "\n\nOPTIONS:\n- yes\n- no"
-_OPTIONS = (("yes", "Yes"), ("no", "No"), ("it's", "It's"))
+_OPTIONS = ("yes", "Yes", "no", "No", "it's", "It's")
 
 
 class Answer(NamedTuple):
@@ -41,9 +41,9 @@ class Reader:
         model = load_seq2seq(base)
         if model.config.model_type != "t5" or not model.config.is_gated_act:
             raise GroundrayError(f"reader.base must be a Flan-T5, and {base} is not")
-        self._network = FirstToken(model, Frozen(hardware))
         self._tokens = Tokens(base)
-        self._options = [[ids[0] for ids in self._tokens.encode(words)] for words in _OPTIONS]
+        options = [ids[0] for ids in self._tokens.encode(_OPTIONS)]
+        self._network = FirstToken(model, options, Frozen(hardware))
         self._room = max_tokens - len(self._tokens.after)
         self._batch_tokens = batch_tokens(hardware) // 4  # its layers are that much wider
 
@@ -65,7 +65,7 @@ class Reader:
     @torch.inference_mode()
     def _answer(self, prompts: Sequence[str]) -> list[Answer]:
         def options(batch: Sequence[Pair]) -> torch.Tensor:
-            return self._network(batch)[:, self._options].logsumexp(2).log_softmax(1)
+            return self._network(batch).view(-1, 3, 2).logsumexp(2).log_softmax(1)
 
         # The question comes last, so it is the passage that loses its start.
         kept = [ids[-self._room :] + self._tokens.after for ids in self._tokens.encode(prompts)]

@@ -48,20 +48,19 @@ class PassageScorer(Record):
     document: Dense
     gate: Dense
 
-    def __call__(
-        self, rows: Sequence[Features], logits: Sequence[float], cohesion: float, is_article: bool
-    ) -> Array:
-        """Each passage's probability, given the cross-encoder's `logits` too."""
+    def __call__(self, rows: Sequence[Features], cohesion: float, is_article: bool) -> Array:
+        """Each passage's score, to which half of the cross-encoder's logit is to be added.
+
+        Both read the same evidence, so their sum would be overconfident.
+        """
         inputs = matrix(rows, self.features)
         share = sigmoid(self.gate(np.array([[cohesion]]))).item()
-        own = (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0]
-        # Both read the same evidence, so their sum would be overconfident.
-        scores = (own + logits) / 2
+        scores = (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0] / 2
         if is_article:
             # An article says first what is asked most. Training cannot show this: its passages
             # come without their pages, and all of them were used. So Zipf's law stands in.
             scores -= share * np.log(np.arange(1, len(rows) + 1))
-        return softmax(scores)
+        return np.asarray(scores)
 
 
 class PersonaScorer(Record):

@@ -44,8 +44,8 @@ def rank(turn: Turn, parts: Sequence[Window], shares: NDArray[np.float64]) -> Ra
     if not parts:
         return Ranking({}, {}, None)
     totals = np.bincount([part.position for part in parts], shares)
-    order = np.argsort(-totals, kind="stable")[:_RANKED].tolist()
     best = {parts[i].position: parts[i] for i in np.argsort(-shares, kind="stable")[::-1]}
+    order = sorted(best, key=lambda position: (-totals[position], position))[:_RANKED]
     return Ranking(
         {position: min(1.0, float(totals[position])) for position in order},
         {p: best[p].text for p in order if best[p].text != turn.knowledge[p].text},

@@ -11,7 +11,7 @@ from groundray.decoding.prompts import Layout
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Reply, Turn
 from groundray.errors import GroundrayError
-from groundray.hardware import Hardware, detect
+from groundray.hardware import Hardware, detect, settle_memory
 from groundray.networks.pretrained import locate
 from groundray.pipeline import Quoter, ReplyWriter, retrieve_then_generate
 from groundray.reranking.reader import Reader
@@ -73,7 +73,9 @@ class System(ABC, Generic[Config]):
         index = (
             PassageIndex(Path(self.config.index), self.hardware()) if self.config.index else None
         )
-        return self.checked(Indexed(self.selector(), index))
+        retriever = self.checked(Indexed(self.selector(), index))
+        settle_memory()
+        return retriever
 
     def checked(self, retriever: Retriever) -> Retriever:
         if not self.config.checks:
@@ -84,7 +86,9 @@ class System(ABC, Generic[Config]):
         return Reader(self.config.reader.base, self.config.reader.max_tokens, self.hardware())
 
     def generator(self) -> Generator:
-        return Quoter(self.config.replies) if self.config.replies.quote_only else self.writer()
+        writer = Quoter(self.config.replies) if self.config.replies.quote_only else self.writer()
+        settle_memory()
+        return writer
 
     def reply_writer(self, layout: Layout, max_tokens: int) -> ReplyWriter:
         model = Seq2Seq(self.part("generator"), layout, max_tokens, self.hardware())

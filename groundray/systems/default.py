@@ -1,6 +1,7 @@
 """The system that `train` builds unless told otherwise."""
 
 import json
+import math
 import random
 from collections.abc import Sequence
 from functools import partial
@@ -30,6 +31,7 @@ from groundray.systems.base import Derive, Step, System, Train
 from groundray.systems.pretrained import EMBEDDER, RANKER
 
 _SCORERS, _DOMAIN, _THRESHOLD = "scorers.json", "domain.safetensors", "threshold.json"
+_MARGIN = 2.5  # on training turns, the cross-encoder hardly ever makes up more
 _WORDS_OF_A_REPLY = 32
 
 
@@ -135,9 +137,9 @@ class Default(System[DefaultConfig]):
         config, hardware, embedder = self.config, self.hardware(), self._embedder()
         tuned = WindowRanker(self.part("knowledge"), config.knowledge.max_tokens, hardware)
         untuned = WindowRanker(self.part("general"), config.general.max_tokens, hardware)
-        given = config.persona.threshold
+        given, margin = config.persona.threshold, math.inf if config.exact else _MARGIN
         return ByDomain(
-            ContextualSelector(tuned, embedder, self._scorers(), self.persona_threshold()),
+            ContextualSelector(tuned, embedder, self._scorers(), self.persona_threshold(), margin),
             GeneralSelector(untuned, embedder, PERSONA_THRESHOLD if given is None else given),
             embedder,
             Domain.load(self.part("selector") / _DOMAIN),

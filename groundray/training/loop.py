@@ -80,7 +80,7 @@ def train_worker(config: dict[str, Job]) -> None:
         batch = [train[index] for index in sampler.batch(step)]
         loss = engine.train(batch, learning_rate(step, steps, job.network))
         position.step = step + 1
-        record = {"step": position.step, "loss": loss}
+        record = {"step": position.step, "loss": loss, "time": time.time()}
         if position.step % sampler.steps_per_epoch == 0 or position.step == steps:
             record["epoch"] = math.ceil(position.step / sampler.steps_per_epoch)
             if valid:

@@ -1,5 +1,6 @@
 """Which decoding settings a sweep tries."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from groundray.config import DecodingConfig, Settings, read_yaml
 from groundray.errors import GroundrayError, first_cause
 
 _SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
+_SHAREABLE = {"min_length", "max_length", "alpha", "passage_weight"}
 _IGNORED_BY = {
     "beam": _SAMPLING | {"passage_weight"},
     "greedy": _SAMPLING | {"passage_weight", "beam_size", "alpha"},
@@ -72,6 +74,15 @@ def _lengths_cross(values: dict[str, Any]) -> bool:
 def relevant(settings: DecodingConfig) -> dict[str, Any]:
     """Without the settings that its strategy ignores."""
     return settings.model_dump(exclude=_IGNORED_BY[settings.strategy])
+
+
+def sharing_groups(settings: Sequence[DecodingConfig]) -> list[list[DecodingConfig]]:
+    """Settings that differ only in where a search ends, or in what is made of it."""
+    groups: dict[tuple[Any, ...], list[DecodingConfig]] = {}
+    for one in settings:
+        key = tuple(item for item in _effect(one) if item[0] not in _SHAREABLE)
+        groups.setdefault(key, []).append(one)
+    return list(groups.values())
 
 
 def _effect(settings: DecodingConfig) -> tuple[Any, ...]:

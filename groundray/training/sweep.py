@@ -32,6 +32,8 @@ def sweep_model(
 
         scores = run_trials(system, turns, groundings, settings, cluster)
     ranked = sorted(zip(settings, scores, strict=True), key=lambda trial: -trial[1][space.metric])
+    winner = Bot(system.override({"decoding": ranked[0][0].model_dump()}))
+    served = score(turns, winner.generate(turns, groundings), REPLY_METRICS)
     tried = [relevant(one) for one in settings]
     keys = dict.fromkeys(key for one in tried for key in one)
     copied = baselines(turns, groundings)["copy_passage"]
@@ -39,6 +41,7 @@ def sweep_model(
         "metric": space.metric,
         "turns": len(turns),
         "trials": [{"decoding": relevant(one), **scored} for one, scored in ranked],
+        "served": served,
         "varied": [key for key in keys if len({one[key] for one in tried if key in one}) > 1],
         "baselines": {"copy_passage": score(turns, copied, REPLY_METRICS)},
     }

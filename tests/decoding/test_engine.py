@@ -9,7 +9,7 @@ from groundray.config import DecodingConfig
 from groundray.decoding.bart_adapter import BartAdapter
 from groundray.decoding.engine import Engine
 from groundray.decoding.plain_adapter import PlainAdapter
-from groundray.decoding.top_k import best_extensions
+from groundray.decoding.top_k import top_k
 from groundray.hardware import detect
 from groundray.networks.pretrained import load_seq2seq
 
@@ -31,11 +31,11 @@ def adapter(request, model):
 
 def search(adapter, sources, settings, capacity=64):
     engine = Engine(adapter, capacity)
-    tickets = [engine.add(source, settings) for source in sources]
+    tickets = [engine.add(source, [settings]) for source in sources]
     found = {}
     while len(found) < len(tickets):
         found |= engine.step()
-    return [[hypothesis.tokens for hypothesis in found[ticket]] for ticket in tickets]
+    return [[hypothesis.tokens for hypothesis in found[ticket][0]] for ticket in tickets]
 
 
 @torch.no_grad()
@@ -142,15 +142,15 @@ def test_turns_that_join_and_leave_get_what_they_would_alone(adapter):
     engine, requests, found = Engine(adapter, capacity=12), {}, {}
     for source in SOURCES:
         for settings in mixed:
-            requests[engine.add(source, settings)] = source, settings
-        abandoned = engine.add(SOURCES[0], mixed[0])
+            requests[engine.add(source, [settings])] = source, settings
+        abandoned = engine.add(SOURCES[0], mixed[:1])
         found |= engine.step()
         engine.cancel(abandoned)
     while len(found) < len(requests):
         found |= engine.step()
     assert found.keys() == requests.keys() and engine.step() == {}
     for ticket, (source, settings) in requests.items():
-        assert [h.tokens for h in found[ticket]] == search(adapter, [source], settings)[0]
+        assert [h.tokens for h in found[ticket][0]] == search(adapter, [source], settings)[0]
 
 
 def test_sampling_follows_the_seed_and_not_the_batch(adapter):
@@ -176,11 +176,37 @@ def test_samples_follow_the_truncated_distribution(model, top_k, top_p):
         assert drawn[token] / 2000 == pytest.approx(float(share), abs=0.04)
 
 
-@pytest.mark.parametrize("vocabulary", [50, 256, 5003])
+@pytest.mark.parametrize("vocabulary", [50, 2048, 5003])
 def test_two_stage_top_k_is_exact(vocabulary):
     torch.manual_seed(0)
-    log_probs, totals = torch.randn(3, 4, vocabulary), torch.randn(3, 4)
-    log_probs[0, 1, -1] = 9
-    values, parents, tokens = best_extensions(log_probs, totals, 8)
-    expected = (log_probs + totals[..., None]).flatten(1).topk(8)
-    assert values.equal(expected.values) and (parents * vocabulary + tokens).equal(expected.indices)
+    log_probs = torch.randn(3, vocabulary)
+    log_probs[1, -1] = 9
+    torch.testing.assert_close(tuple(top_k(log_probs, 8)), tuple(log_probs.topk(8)))
+
+
+def test_settings_that_share_a_turn_get_what_they_would_alone(adapter):
+    settings = [
+        DecodingConfig(strategy=strategy, beam_size=4, samples=3, **lengths)
+        for strategy in ("beam", "consensus")
+        for lengths in (
+            {"min_length": 2, "max_length": 7},
+            {"min_length": 9, "max_length": 24, "alpha": 0.2},
+            {"min_length": 9, "max_length": 24, "alpha": 3},
+        )
+    ]
+    engine, found = Engine(adapter, capacity=64), {}
+    tickets = [engine.add(source, settings) for source in SOURCES]
+    while len(found) < len(tickets):
+        found |= engine.step()
+    for place, one in enumerate(settings):
+        shared = [[h.tokens for h in found[ticket][place]] for ticket in tickets]
+        assert shared == search(adapter, SOURCES, one)
+
+
+def test_what_has_settled_starts_every_final_reply(adapter):
+    engine, starts = Engine(adapter, capacity=64), []
+    ticket = engine.add(SOURCES[1], [DecodingConfig(beam_size=2, min_length=20, max_length=30)])
+    while not (found := engine.step()):
+        starts.append(engine.settled(ticket))
+    assert any(starts)
+    assert all(h.tokens[: len(start)] == start for start in starts for h in found[ticket][0])

@@ -47,7 +47,8 @@ def test_another_cross_encoder_runs_through_transformers(weights):
 def test_bart_matches_transformers_in_logits_and_gradients(tiny_bart):
     model = load_seq2seq(tiny_bart)
     sources, prefixes = [[0, 9, 8, 2], [0, 5, 6, 7, 30, 2]], [[2, 0, 11, 12, 13], [2, 0, 14]]
-    ours = Bart(model, Live(False))(sources, prefixes)
+    ours = model.lm_head(Bart(model, Live(False)).states(sources, prefixes))
+    ours = ours + model.final_logits_bias
     theirs = torch.cat(
         [
             model(torch.tensor([source]), decoder_input_ids=torch.tensor([prefix])).logits[0]
@@ -91,7 +92,9 @@ def test_t5s_first_token_is_that_of_transformers():
     model = T5ForConditionalGeneration(config).eval()
     prompts = [[5, 6, 7, 8, 9, 1], [4, 1]]
     with torch.no_grad():
-        ours = FirstToken(model, Frozen(detect("cpu", True)))([Pair(ids, 0) for ids in prompts])
+        ours = FirstToken(model, [*range(50)], Frozen(detect("cpu", True)))(
+            [Pair(ids, 0) for ids in prompts]
+        )
         for ids, row in zip(prompts, ours, strict=True):
             output = model(torch.tensor([ids]), decoder_input_ids=torch.tensor([[0]]))
-            torch.testing.assert_close(row, output.logits[0, 0].log_softmax(0), atol=1e-4, rtol=0)
+            torch.testing.assert_close(row, output.logits[0, 0], atol=1e-4, rtol=0)

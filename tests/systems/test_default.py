@@ -81,7 +81,7 @@ def test_fitted_to_real_turns_it_knows_its_domain_and_follows_the_history(public
         vectors = embedder.embed([*conversation.embedded_texts(), *passages, "Boats sail here."])
         rows = passage_features(conversation, passages, scorers.rarity, vectors)
         used = persona_features(conversation, "Boats sail here.", scorers.rarity, vectors)
-        shares = scorers.passage(rows, [0, 0], cohesion(passages, vectors), False)
+        shares = scorers.passage(rows, cohesion(passages, vectors), False)
         return shares.argmax(), scorers.persona(used)
 
     ferry, fresh = scores("This is the Brindle Ferry.")
@@ -96,7 +96,7 @@ def test_position_counts_within_an_article_and_nowhere_else():
     scorer = PassageScorer(features=["x"], mixed=flat, document=flat, gate=gate)
 
     def odds(alike, first):
-        shares = scorer([{"x": 0}] * 3, [0] * 3, alike, is_lead(first))
+        shares = np.exp(scorer([{"x": 0}] * 3, alike, is_lead(first)))
         return pytest.approx((shares / shares[0]).tolist())
 
     lead = "St. Anne's (est. 1820) is a church in Quorn."

@@ -21,6 +21,7 @@ def test_the_best_trial_is_written_into_the_model(paper_model, tmp_path):
     assert result == json.loads((model / "sweep.json").read_text())
     best, *others = result["trials"]
     assert len(others) == 3 and best["chrf"] > others[-1]["chrf"]
+    assert result["served"]["chrf"] == pytest.approx(best["chrf"], abs=0.5)
     bot, turns = groundray.load(model), read_turns(data)
     assert relevant(bot.system.config.decoding) == best["decoding"]
     assert score(turns, bot.respond(turns))["chrf"] == pytest.approx(best["chrf"], abs=0.5)

@@ -1,0 +1,48 @@
+"""Scoring only the tokens that a grounded reply is likely to use."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from groundray.decoding.adapter import Scores
+from groundray.decoding.cache import BeamCache, Keeper
+from groundray.decoding.top_k import top_k
+from groundray.networks.layers import attention_bias
+from groundray.networks.weights import Function
+
+COMMON = 4096  # BPE numbers its tokens from the most frequent
+_RESCUED = 32
+_UNSURE = -1.6  # the log of 0.2
+
+
+class Shortlist:
+    """The common tokens, and each turn's own: the rarer ones in its source.
+
+    A row with no likely token among them is scored against the rest of the vocabulary too.
+    """
+
+    def __init__(self, sources: Sequence[Sequence[int]], weight: Tensor) -> None:
+        own = [sorted({token for token in source if token >= COMMON}) for source in sources]
+        width = -(-max(_RESCUED, *map(len, own)) // _RESCUED) * _RESCUED
+        self._tokens = torch.tensor([tokens + [0] * (width - len(tokens)) for tokens in own])
+        self._weight = weight[self._tokens]  # [turns, own tokens, width]
+        self._bias = attention_bias(self._tokens[:, None] > 0, weight.dtype)
+
+    def keep(self, slots: list[int]) -> None:
+        if len(slots) < len(self._tokens):
+            parts = self._tokens, self._weight, self._bias
+            self._tokens, self._weight, self._bias = map(Keeper(slots), parts)
+
+    def scores(self, x: Tensor, common: Tensor, cache: BeamCache, rare: Function) -> Scores:
+        own = cache.pack(cache.spread(x) @ self._weight.mT + self._bias)
+        logits, tokens = torch.cat([common, own], 1).float(), self._tokens[cache.owners]
+        log_probs = logits.log_softmax(1)
+        unsure = (log_probs.amax(1) < _UNSURE).nonzero()[:, 0]
+        if len(unsure):
+            best, columns = top_k(rare(x[unsure]).float(), _RESCUED)
+            logits[unsure, COMMON:] = -torch.inf
+            logits[unsure, COMMON : COMMON + _RESCUED] = best
+            tokens[unsure, :_RESCUED] = columns + COMMON
+            log_probs[unsure] = logits[unsure].log_softmax(1)
+        return Scores(log_probs, tokens)

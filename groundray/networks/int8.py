@@ -1,0 +1,92 @@
+"""Matrix products in 8 bits, on a CPU with instructions for them.
+
+No row's result depends on another row: an input's scale is either fixed, or that row's own.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+Function = Callable[[Tensor], Tensor]
+
+_HEADROOM = 1.1  # over the greatest value that the rehearsal met
+_MIDDLE, _GELU_ZERO = 128, 16  # the level that stands for 0: oneDNN is slow on signed inputs
+_GELU_LEAST = -0.17
+_SMOOTHING = 0.7
+
+
+def post_operation(gelu: bool) -> tuple[str, list[float], str]:
+    return ("gelu", [], "none") if gelu else ("none", [], "")
+
+
+def _round(weight: Tensor) -> tuple[Tensor, Tensor]:
+    scales = weight.abs().amax(1).clamp(min=1e-12) / 127
+    return (weight / scales[:, None]).round_().to(torch.int8), scales
+
+
+def weights_only(weight: Tensor, dtype: torch.dtype) -> Function:
+    """For a row or two, whose time all goes to reading the weights."""
+    whole, scales = _round(weight)
+    scales = scales.to(dtype)
+    return lambda x: torch._weight_int8pack_mm(x, whole, scales)
+
+
+def _product(
+    weight: Tensor, bias: Tensor | None, zero: int, output: torch.dtype, gelu: bool = False
+) -> Function:
+    """Of levels from 0 to 255, which are rounded down."""
+    whole, scales = _round(weight)
+    packed = torch.ops.onednn.qlinear_prepack(whole, [32, whole.shape[1]])
+    zeros = torch.zeros(len(scales), dtype=torch.int64)
+    rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
+    product = torch.ops.onednn.qlinear_pointwise.default
+    return lambda levels: product(levels.int().byte(), *rest)  # twice as fast as one cast
+
+
+def after_gelu(weight: Tensor, bias: Tensor, output: torch.dtype) -> Function:
+    """GELU's output has rare, tall spikes, which no fixed scale holds. Each row gets its own."""
+    top, zero, bias = 255 - _GELU_ZERO, torch.tensor(_GELU_ZERO + 0.5), bias.clone()
+    product = _product(weight / top, None, _GELU_ZERO, torch.float32)
+
+    def run(x: Tensor) -> Tensor:
+        tallest = x.amax(-1, keepdim=True).clamp_(min=-_GELU_LEAST * top / _GELU_ZERO)
+        y = product(torch.addcdiv(zero, x, tallest, value=top))
+        return torch.addcmul(bias, y, tallest).to(output)
+
+    return run
+
+
+class Rehearsed:
+    """Runs in floating point and watches its inputs, until `settle` fixes their scale."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool) -> None:
+        self._weight, self._gelu = weight, gelu
+        self._output = torch.float32 if gelu else None  # as `after_gelu` takes it
+        self._bias = weight.new_zeros(len(weight)) if bias is None else bias
+        self._seen: list[Tensor] = []
+        self._run: Function = self._watch
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._run(x)
+
+    def _watch(self, x: Tensor) -> Tensor:
+        self._seen.append(x.flatten(0, -2))
+        y = functional.linear(x, self._weight.to(x.dtype), self._bias.to(x.dtype))
+        return functional.gelu(y.float()) if self._gelu else y
+
+    def settle(self) -> None:
+        seen, weight, dtype = torch.cat(self._seen).float(), self._weight, self._seen[0].dtype
+        centre = seen.mean(0)
+        reach = (seen - centre).abs().amax(0)
+        reach = reach.clamp(min=reach.median().item() or 1e-6)  # a quiet channel may wake
+        # A few channels are far larger than the rest, and the weights take over most of that
+        # spread (Xiao et al., 2023).
+        spread = reach**_SMOOTHING / weight.abs().amax(0).clamp(min=1e-6) ** (1 - _SMOOTHING)
+        steps = spread * (reach / spread).max() * _HEADROOM / (_MIDDLE - 1)
+        bias = self._bias + weight @ centre
+        product = _product(weight * steps, bias, _MIDDLE, self._output or dtype, self._gelu)
+        inverse, offset = 1 / steps, _MIDDLE + 0.5 - centre / steps
+        self._run = lambda x: product(torch.addcmul(offset, x, inverse).clamp_(0, 255))
+        del self._weight, self._bias, self._seen

@@ -1,0 +1,89 @@
+"""BART's training through Ray Train and DeepSpeed, beside transformers' Seq2SeqTrainer.
+
+pip install ".[benchmarks]"
+python training/benchmark_training.py --data FILE
+
+Both take the same number of turns a step, in bf16, grouped by length, and go through the same
+turns once. The time is that of every step after the first.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import transformers
+import typer
+
+from groundray.cli.tables import print_table
+from groundray.cluster.session import ray_session
+from groundray.data.reading import read_turns
+from groundray.networks.pretrained import load_seq2seq, load_tokenizer
+from groundray.stages import Example
+from groundray.systems import new_system
+from groundray.systems.base import System, Train
+
+
+class Clock(transformers.TrainerCallback):
+    def __init__(self) -> None:
+        self.times: list[float] = []
+
+    def on_step_end(self, *arguments: Any, **options: Any) -> None:
+        self.times.append(time.time())
+
+
+def stock(step: Train, examples: list[Example], folder: Path) -> list[float]:
+    model, clock = load_seq2seq(step.config.base), Clock()
+    arguments = transformers.Seq2SeqTrainingArguments(
+        str(folder),
+        per_device_train_batch_size=step.config.batch_size,
+        num_train_epochs=1,
+        learning_rate=step.config.learning_rate,
+        bf16=True,
+        use_cpu=not transformers.utils.is_torch_cuda_available(),
+        train_sampling_strategy="group_by_length",
+        save_strategy="no",
+        disable_tqdm=True,
+    )
+    transformers.Seq2SeqTrainer(
+        model,
+        arguments,
+        transformers.DataCollatorForSeq2Seq(load_tokenizer(step.config.base), model),
+        [dict(zip(("input_ids", "labels"), one.inputs, strict=True)) for one in examples],
+        callbacks=[clock],
+    ).train()
+    return clock.times
+
+
+def ours(system: System[Any], step: Train, examples: list[Example], folder: Path) -> list[float]:
+    with ray_session() as cluster:
+        from groundray.training.fit import fit
+
+        job = fit(step, (examples, []), system.config, folder, cluster)
+    return [record["time"] for record in job.history.news()]
+
+
+def main(
+    data: Annotated[Path, typer.Option()],
+    system: str = "default",
+    batch: int = 8,
+    steps: int = 30,
+) -> None:
+    untrained = new_system(system, {"generator.batch_size": batch, "generator.epochs": 1})
+    every = read_turns(data)
+    turns = every[:: max(1, len(every) // (batch * steps))][: batch * steps]
+    [step] = [one for one in untrained.steps(turns, []) if one.name == "generator"]
+    assert isinstance(step, Train)
+    examples = step.objective.examples(turns)
+    with tempfile.TemporaryDirectory() as scratch:
+        times = {
+            "groundray": ours(untrained, step, examples, Path(scratch, "ours")),
+            "Seq2SeqTrainer": stock(step, examples, Path(scratch, "stock")),
+        }
+    rates = {name: batch * (len(own) - 1) / (own[-1] - own[0]) for name, own in times.items()}
+    rows = [[name, rate, rates["groundray"] / rate] for name, rate in rates.items()]
+    print_table([f"{batch} turns a step", "Turns a second", "groundray's / this"], rows)
+
+
+if __name__ == "__main__":
+    typer.run(main)
