@@ -43,7 +43,7 @@ class BeamCache:
         parents = [own + own[:1] * (width - len(own)) for own in move.parents]
         ancestors = self._ancestors[np.array(move.slots)[:, None], parents]
         if (lacking := (ancestors.any(1).sum(1) + counts).max() - ancestors.shape[2]) > 0:
-            more = -(-int(lacking) // _GROWTH) * _GROWTH
+            more = -(-max(int(lacking), ancestors.shape[2] // 4) // _GROWTH) * _GROWTH
             self._entries = [functional.pad(half, (0, 0, 0, more)) for half in self._entries]
             ancestors = np.concatenate([ancestors, np.zeros((turns, width, more), bool)], 2)
         present = np.arange(width) < counts[:, None]

@@ -1,7 +1,7 @@
 """The one search loop. A batch call drains it; the server feeds it as requests arrive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any
 
@@ -24,18 +24,22 @@ class _Turn:
     source: Sequence[int]
     settings: Sequence[DecodingConfig]
     searches: dict[DecodingConfig, Search]
-    rows: dict[tuple[int, int], int] = field(default_factory=dict)  # by parent row and token
+    rows: list[tuple[int, int]]  # each one's parent row and newest token
 
     @property
     def width(self) -> int:
         return max(settings.width for settings in self.searches)
 
-    def place_rows(self) -> None:
-        rows = self.rows = {}
+    def place_rows(self, memory: int) -> None:
+        places: dict[tuple[int, ...], int] = {}
+        self.rows = []
         for search in self.searches.values():
-            search.rows = [
-                rows.setdefault((h.parent, h.tokens[-1]), len(rows)) for h in search.live
-            ]
+            search.rows = []
+            for live in search.live:
+                row = places.setdefault(live.tokens[-memory:], len(places))  # all of them, for 0
+                if row == len(self.rows):
+                    self.rows.append((live.parent, live.tokens[-1]))
+                search.rows.append(row)
 
     def found(self) -> Found:
         return [
@@ -64,10 +68,13 @@ class _Cohort:
 
 
 class Engine:
-    """`capacity` bounds the hypotheses in a step; further turns wait for room."""
+    """`capacity` bounds the hypotheses in a step; further turns wait for room.
 
-    def __init__(self, adapter: Adapter, capacity: int) -> None:
-        self._adapter, self._capacity = adapter, capacity
+    With a `memory`, hypotheses whose last so many tokens agree are given the same next-token scores.
+    """
+
+    def __init__(self, adapter: Adapter, capacity: int, memory: int = 0) -> None:
+        self._adapter, self._capacity, self._memory = adapter, capacity, memory
         self._tickets = count()
         self._waiting: dict[int, _Turn] = {}
         self._running: dict[int, _Turn] = {}
@@ -78,13 +85,13 @@ class Engine:
         parts = {part for one in settings for part in one.searches()}
         searches = {part: Search(source, part, self._adapter.end_token) for part in parts}
         ticket = next(self._tickets)
-        first_row = {(0, self._adapter.first_token): 0}
+        first_row = [(0, self._adapter.first_token)]
         self._waiting[ticket] = _Turn(ticket, source, settings, searches, first_row)
         return ticket
 
     def cancel(self, ticket: int) -> None:
         if turn := self._waiting.pop(ticket, None) or self._running.pop(ticket, None):
-            turn.rows = {}
+            turn.rows = []
 
     def settled(self, ticket: int) -> tuple[int, ...]:
         """The tokens that every hypothesis of a running turn starts with."""
@@ -140,4 +147,4 @@ class Engine:
                 else:
                     advance_samples(search, likely_options(scores, rows, search.settings))
             first += len(turn.rows)
-            turn.place_rows()
+            turn.place_rows(self._memory)

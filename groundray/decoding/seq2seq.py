@@ -18,6 +18,7 @@ from groundray.networks.tokens import Tokens
 
 # Hypotheses in one step. Beyond these, a step takes longer in proportion.
 _CPU_ROWS, _GPU_ROWS = 320, 1280
+_MEMORY = 8  # hypotheses that have agreed for this long are copying the same text
 
 
 class Seq2Seq:
@@ -38,7 +39,8 @@ class Seq2Seq:
             adapter = BartAdapter(model, start_tokens, hardware, rehearsal)
         else:
             adapter = PlainAdapter(model, start_tokens, hardware)
-        self.engine = Engine(adapter, _CPU_ROWS if hardware.is_cpu else _GPU_ROWS)
+        rows = _CPU_ROWS if hardware.is_cpu else _GPU_ROWS
+        self.engine = Engine(adapter, rows, 0 if hardware.exact else _MEMORY)
 
     def check(self, settings: DecodingConfig) -> None:
         if settings.max_length > self._longest_reply:
