@@ -70,7 +70,7 @@ class _Cohort:
 class Engine:
     """`capacity` bounds the hypotheses in a step; further turns wait for room.
 
-    With a `memory`, hypotheses whose last so many tokens agree are given the same next-token scores.
+    With a `memory`, hypotheses whose last so many tokens agree share their next-token scores.
     """
 
     def __init__(self, adapter: Adapter, capacity: int, memory: int = 0) -> None:

@@ -14,7 +14,7 @@ from groundray.report.plots import sweep_plot, threshold_plot
 from groundray.systems.base import System
 
 _WORST_TURNS = 20
-_WORST_BY = ("rouge_l", "facts", "knowledge_accuracy", "persona_accuracy")
+_WORST_BY = ("rouge_l", "passed", "knowledge_accuracy", "persona_accuracy")
 
 
 def write_report(

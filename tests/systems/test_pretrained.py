@@ -127,7 +127,9 @@ def test_evaluate_reports_by_kind_and_can_fail(index, tmp_path, capsys, shared_r
     data = tmp_path / "tests.jsonl"
     data.write_text("\n".join(turn.model_dump_json(exclude_unset=True) for turn in tests))
     command = ("evaluate", "pretrained", "--index", index, "--data", data)
-    summary = json.loads(printed(capsys, *command, "--json", "--fail-under", 60))
+    report = ("--report", tmp_path / "report.html")
+    summary = json.loads(printed(capsys, *command, "--json", "--fail-under", 60, *report))
+    assert "<th>secret<td>1" in report[1].read_text()
     passed = {kind: row["passed"] for kind, row in summary["kinds"].items()}
     assert passed == {"price": 100, "secret": 0, "unanswerable": 100}
     assert summary["failures"][0]["faults"] == ["says '25th'"]
