@@ -2,7 +2,7 @@
 
 python training/benchmark_rules.py MODEL or-sharc/
 
-The checks were designed on the rules with even numbers. Those with odd numbers are held out.
+The checks were designed on three rules in four. Those whose number leaves 3 are held out.
 """
 
 import json
@@ -31,9 +31,11 @@ def as_turn(example: dict[str, Any], rule: str) -> dict[str, Any]:
     return {"messages": messages, "persona": persona, "knowledge": [rule]}
 
 
-def main(model: str, folder: Path, turns: int = 600, held_out: bool = True) -> None:
+def main(model: str, folder: Path, turns: int = 1000, held_out: bool = True) -> None:
     rules = json.loads((folder / "id2snippet.json").read_bytes())
-    examples = [e for e in read_examples(folder) if int(e["gold_snippet_id"]) % 2 == held_out]
+    examples = [
+        e for e in read_examples(folder) if (int(e["gold_snippet_id"]) % 4 == 3) == held_out
+    ]
     examples = random.Random(0).sample(examples, min(turns, len(examples)))
     replies = groundray.load(model).respond(
         [as_turn(example, rules[example["gold_snippet_id"]]) for example in examples]

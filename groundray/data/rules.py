@@ -40,6 +40,11 @@ def is_hedged(passage: str) -> bool:
     return bool(_HEDGE.search(passage) or _ITEM.search(passage))
 
 
+def statements(facts: str) -> str:
+    """Without the questions that the user answered."""
+    return _ANSWERED.sub("", facts).strip()
+
+
 def find_rule(passage: str) -> Rule | None:
     lead, *items = _ITEM.split(_HEADING.sub("", passage).strip())
     clauses = [

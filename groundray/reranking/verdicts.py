@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from groundray.config import ReaderConfig
 from groundray.data.questions import asked, is_personal
-from groundray.data.rules import Rule, find_rule, is_hedged, stated
+from groundray.data.rules import Rule, find_rule, is_hedged, stated, statements
 from groundray.data.words import stems
 from groundray.reranking.reader import Inquiry, decides
 
 _MOST_CONDITIONS = 8
 _SURE = math.log(0.9)
-_SHARED_WORDS = 0.3  # of a condition's: with fewer, the reader would be guessing
+_SHARED_WORDS = 0.4  # of a condition's: with fewer, the reader would be guessing
 
 
 class Verdict(NamedTuple):
@@ -26,7 +26,8 @@ def verdict(passage: str, facts: str, question: str, config: ReaderConfig) -> In
             return Verdict()
         [answer] = yield [decides(passage, facts, question)]
         if answer.yes > math.log(config.yes_threshold):
-            return Verdict("yes")
+            # It takes for granted that the user is within any limit, and has whatever is needed.
+            return Verdict(None if is_personal(question) else "yes")
         return Verdict("no" if answer.no > math.log(config.no_threshold) else None)
     # Asked about a whole rule, the reader says yes whoever asks. So each condition is asked alone.
     rule = find_rule(passage)
@@ -35,7 +36,7 @@ def verdict(passage: str, facts: str, question: str, config: ReaderConfig) -> In
     if asked(question) != question:
         facts = f"{facts} {question.removesuffix(asked(question))}".strip()
     said = stated(rule.conditions, facts)
-    met = yield from _conditions_met(rule.conditions, facts, said)
+    met = yield from _conditions_met(rule.conditions, statements(facts), said)
     holds = _holds(rule, met)
     if holds is None:
         unknown = [text for text, known in zip(rule.conditions, met, strict=True) if known is None]

@@ -78,6 +78,11 @@ def test_it_asks_for_the_deciding_fact_and_then_uses_it(bot):
     assert yes.reply.startswith("Yes. ") and no.reply.startswith("No. ")
 
 
+def test_no_yes_is_given_on_a_limit_that_the_user_may_not_meet(bot):
+    turn = chat("Can I get delivery?", knowledge=["We deliver to addresses within 5 miles."])
+    assert bot.respond([turn])[0].status == "quoted"
+
+
 def test_wording_quoting_and_silence_on_the_persona_are_settings(bot, museum):
     turns = [chat("I want a real person"), museum[8], museum[12]]
     handoff, pictures, _ = reworded(bot, {"replies.handoff": "Call 555."}, turns)
