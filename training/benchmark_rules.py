@@ -1,8 +1,6 @@
 """How often a model states a yes or a no on OR-ShARC, and how often that is right.
 
 python training/benchmark_rules.py MODEL or-sharc/
-
-The checks were designed on three rules in four. Those whose number leaves 3 are held out.
 """
 
 import json
@@ -31,7 +29,7 @@ def as_turn(example: dict[str, Any], rule: str) -> dict[str, Any]:
     return {"messages": messages, "persona": persona, "knowledge": [rule]}
 
 
-def main(model: str, folder: Path, turns: int = 1000, held_out: bool = True) -> None:
+def main(model: str, folder: Path, turns: int = 1000) -> None:
     rules = json.loads((folder / "id2snippet.json").read_bytes())
     examples = [
         e for e in read_examples(folder) if (int(e["gold_snippet_id"]) % 4 == 3) == held_out

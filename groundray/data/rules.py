@@ -20,6 +20,7 @@ _ANY = re.compile(r"\b(?:(?:one|any) of|either|includ\w+|for example|such as)\b"
 _ITEM_END = re.compile(r"(?:\W+(and|or))?[\s.,;]*$", re.IGNORECASE)
 _ANSWERED = re.compile(r"([^.?!]+)\?\W*(yes|no)\b", re.IGNORECASE)
 _EXCEPTION = re.compile(r"\b(?:unless|except\w*|but|however|otherwise)\b", re.IGNORECASE)
+_COVER = 0.7
 _HEDGE = re.compile(
     r"\b(?:if|unless|provided|as long as|might|could|must|should|usually|normally|sometimes"
     r"|depend\w*|eligib\w+|qualif\w+|entitled|requir\w+|subject to|certain|some|who|when)\b"
@@ -83,11 +84,13 @@ def stated(conditions: Sequence[str], facts: str) -> dict[str | None, bool]:
         words = stems(question)
         condition = max(conditions, key=lambda text: _likeness(stems(text), words), default="")
         wanted = stems(condition)
-        # Of "ill or away", a question about being ill settles nothing.
-        least = len(wanted) / (1 if re.search(r" (?:or|and) ", condition) else 2)
-        alike = len(wanted & words) > 0.6 * max(min(len(wanted), len(words)), least)
+        # A part settles "ill or away" only with a yes, and "a parent of twins" only with a no.
+        yes, either = answer.lower() == "yes", " or " in condition
+        part_settles = yes == either and not (either and " and " in condition)
+        least = max(min(len(wanted), len(words)), len(wanted) / 2) if part_settles else len(wanted)
+        alike = len(wanted & words) > _COVER * least
         same = alike and bool(NEGATION.search(condition)) == bool(NEGATION.search(question))
-        answers[condition if same else None] = answer.lower() == "yes"
+        answers[condition if same else None] = yes
     return answers
 
 

@@ -12,7 +12,7 @@ from groundray.reranking.reader import Inquiry, decides
 
 _MOST_CONDITIONS = 8
 _SURE = math.log(0.9)
-_SHARED_WORDS = 0.4  # of a condition's: with fewer, the reader would be guessing
+_SHARED_WORDS = 0.6  # of a condition's: with fewer, the reader would be guessing
 
 
 class Verdict(NamedTuple):

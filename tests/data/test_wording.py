@@ -81,6 +81,7 @@ def test_only_an_answer_about_the_same_condition_counts():
     facts = "Do you live in Wales? No. Are you a student? Yes."
     conditions = ["live in Wales", "a student", "own a boat"]
     assert stated(conditions, facts) == {"live in Wales": False, "a student": True}
+    assert stated(["a student of marine biology"], facts) == {None: True}
     assert stated(["not a student", "live in Wales or work on a farm"], facts).keys() == {None}
 
 
