@@ -31,9 +31,7 @@ def as_turn(example: dict[str, Any], rule: str) -> dict[str, Any]:
 
 def main(model: str, folder: Path, turns: int = 1000) -> None:
     rules = json.loads((folder / "id2snippet.json").read_bytes())
-    examples = [
-        e for e in read_examples(folder) if (int(e["gold_snippet_id"]) % 4 == 3) == held_out
-    ]
+    examples = read_examples(folder)
     examples = random.Random(0).sample(examples, min(turns, len(examples)))
     replies = groundray.load(model).respond(
         [as_turn(example, rules[example["gold_snippet_id"]]) for example in examples]

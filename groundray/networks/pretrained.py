@@ -1,6 +1,8 @@
 """Finding, loading and saving transformers models. Nothing is unpickled and no code is run."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +86,8 @@ def _load(auto_class: Any, base: str | Path, **options: Any) -> Any:
 
 def save(model: Any, base: str | Path, folder: Path) -> None:
     """Write `model`, and the tokenizer of its base, as transformers would."""
-    model.save_pretrained(folder)
+    with redirect_stdout(sys.stderr):  # it may import DeepSpeed, which logs to standard output
+        model.save_pretrained(folder)
     load_tokenizer(base).save_pretrained(folder)
 
 

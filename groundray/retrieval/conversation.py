@@ -28,9 +28,9 @@ class Conversation:
         last = " ".join((self.replies or self.asked or [""])[-1].split()[:_WORDS_OF_LAST_REPLY])
         named = dict.fromkeys(
             word.strip(",.;:!?")
-            for text in self.history
+            for text, known in zip(self.history, map(names, self.history), strict=True)
             for word in text.split()
-            if word[:1].isupper() and names(f"of {word}") & names(text)
+            if word[:1].isupper() and names(f"of {word}") & known
         )
         unsaid = [word for word in named if word not in last][:_EARLIER_NAMES]
         persona = " ".join(self.personas).split()[:_WORDS_OF_PERSONA]
