@@ -174,7 +174,8 @@ class ReplicaConfig(Settings):
     upscale_seconds: float = Field(10, ge=0)
     downscale_seconds: float = Field(300, ge=0)
     cpus: float | None = Field(None, gt=0)
-    gpus: float = Field(0.5, gt=0, le=1)
+    gpus: float = Field(0.25, gt=0, le=1)
+    threads: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")
     def _check_scaling(self) -> Self:
@@ -190,9 +191,30 @@ class ReplicaConfig(Settings):
         return 2 * self.batch_size
 
 
+class LimitsConfig(Settings):
+    """The most that one HTTP request may hold or ask for."""
+
+    body_bytes: int = Field(2 * 1024 * 1024, ge=1)
+    messages: int = Field(1000, ge=1)
+    message_characters: int = Field(32_000, ge=1)
+    passages: int = Field(1000, ge=1)
+    personas: int = Field(100, ge=1)
+    pairs: int = Field(10_000, ge=1)
+    beam_size: int = Field(32, ge=1)
+    max_length: int = Field(512, ge=1)
+    max_tokens: int = Field(16_384, ge=1)
+    choices: int = Field(8, ge=1)
+
+
 class ServingConfig(Settings):
     retrieval: ReplicaConfig = ReplicaConfig()
     generation: ReplicaConfig = ReplicaConfig()
+    limits: LimitsConfig = LimitsConfig()
+    max_requests: int | None = Field(None, ge=1)  # for each replica of the larger deployment
+    ingress_replicas: int = Field(1, ge=1)
+    timeout_seconds: float = Field(120, gt=0)
+    drain_seconds: float = Field(25, ge=0)
+    access_log: bool = False
 
 
 class SystemConfig(Settings):

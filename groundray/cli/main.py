@@ -8,6 +8,7 @@ import typer
 
 from groundray.cli import (
     calibrate,
+    chat,
     demo,
     evaluate,
     fetch,
@@ -37,6 +38,7 @@ for command in (
     evaluate.evaluate,
     calibrate.calibrate,
     index.index,
+    chat.chat,
     serve.serve,
     inspect.systems,
     reproduce.reproduce,

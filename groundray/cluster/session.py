@@ -35,10 +35,14 @@ _LOCAL_DRIVER = {
     "RAY_worker_niceness": "0",
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
 }
-_EVERY_PROCESS = {
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # each report waits for the next check
+# These halve the cost of a hop between deployments.
+FAST_SERVE = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+}
+_EVERY_PROCESS = FAST_SERVE | {
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # each report waits for the next check
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
@@ -82,16 +86,25 @@ Connect = Callable[[], AbstractContextManager[Cluster]]
 
 
 @contextmanager
-def ray_session(address: str | None = None) -> Iterator[Cluster]:
+def ray_session(address: str | None = None, logs: bool = False) -> Iterator[Cluster]:
+    """With `logs`, what the workers print is shown here."""
     os.environ.update({key: os.environ.get(key, value) for key, value in _EVERY_PROCESS.items()})
     if address == "local":  # Ray would start one of its own, without our safeguards
         address = None
-    with _joined(address) if address else _local():
-        import ray
+    if logs:
+        os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # lines that differ only in a request id
+        os.environ.setdefault("PYTHONWARNINGS", "ignore::DeprecationWarning")  # Ray's, of itself
+    logs = logs or bool(os.environ.get("GROUNDRAY_DEBUG"))
+    with _joined(address, logs) if address else _local(logs):
+        yield current_cluster(is_local=not address)
 
-        resources = ray.cluster_resources()
-        largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-        yield Cluster(not address, resources.get("CPU", 0), resources.get("GPU", 0), largest)
+
+def current_cluster(is_local: bool) -> Cluster:
+    import ray
+
+    resources = ray.cluster_resources()
+    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    return Cluster(is_local, resources.get("CPU", 0), resources.get("GPU", 0), largest)
 
 
 def _init(address: str, env_vars: dict[str, str], **options: Any) -> None:
@@ -101,7 +114,6 @@ def _init(address: str, env_vars: dict[str, str], **options: Any) -> None:
         address,
         runtime_env={"env_vars": {key: os.environ[key] for key in _EVERY_PROCESS} | env_vars},
         logging_level=logging.ERROR,
-        log_to_driver=bool(os.environ.get("GROUNDRAY_DEBUG")),
         **options,
     )
     if threading.current_thread() is threading.main_thread():
@@ -112,14 +124,14 @@ def _init(address: str, env_vars: dict[str, str], **options: Any) -> None:
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
+def _joined(address: str, logs: bool) -> Iterator[None]:
     import ray
 
     try:
         if address != "auto":  # Ray itself would keep trying for many minutes
             place = urlsplit(address if "://" in address else f"//{address}")
             socket.create_connection((place.hostname, place.port or 6379), timeout=10).close()
-        _init(address, {})
+        _init(address, {}, log_to_driver=logs)
     except (OSError, ValueError) as error:
         raise GroundrayError(f"cannot join Ray at {address}: {error}") from None
     try:
@@ -129,7 +141,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _local() -> Iterator[None]:
+def _local(logs: bool) -> Iterator[None]:
     if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
         raise RuntimeError("Ray was imported before ray_session, and would not stay on loopback")
     private = Path(tempfile.mkdtemp(prefix="gr-", dir=_short_temporary_folder()))
@@ -148,6 +160,7 @@ def _local() -> Iterator[None]:
                 _node_ip_address="127.0.0.1",
                 _temp_dir=str(private),
                 include_dashboard=False,
+                log_to_driver=logs,
             )
         finally:
             os.environ["HOME"] = home

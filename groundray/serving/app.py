@@ -1,90 +1,97 @@
 """The Serve application: an ingress, and the two deployments that its flow calls."""
 
-import asyncio
-from collections.abc import Sequence
+import os
 from typing import Any
 
-from fastapi import FastAPI
+import ray
+from pydantic import Field
 from ray import serve
-from ray.serve.handle import DeploymentHandle
 
-from groundray.cluster.session import Cluster
-from groundray.config import ReplicaConfig
-from groundray.dialogue import Grounding, Reply, Turn
-from groundray.serving.api import build_api
+from groundray.cluster.session import FAST_SERVE, Cluster, current_cluster
+from groundray.config import ReplicaConfig, Settings
+from groundray.serving.access import Access
 from groundray.serving.generation import Generation
+from groundray.serving.ingress import Ingress
+from groundray.serving.placement import Placement, place
 from groundray.serving.retrieval import Retrieval
-from groundray.stages import Ports
+from groundray.systems import open_model
 from groundray.systems.base import System
 
-_INGRESS_REQUESTS = 1024
+_INGRESS_REQUESTS = 100_000  # it refuses the surplus itself, so Serve must not queue any
+_ENVIRONMENT = FAST_SERVE | {
+    # Threads that spin while they wait would take the cores from the other stage.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "TOKENIZERS_PARALLELISM": "false",
+}
 
 
-@serve.ingress()
-class Ingress:
-    def __init__(
-        self,
-        system: System[Any],
-        retrieval: DeploymentHandle[Any],
-        generation: DeploymentHandle[Any],
-    ) -> None:
-        self._system, self._retrieval, self._generation = system, retrieval, generation
+class Arguments(Settings):
+    """The `args` of a Serve config file."""
 
-    def __serve_build_asgi_app__(self) -> FastAPI:
-        return build_api(self._system, Ports(self._retrieve, self._generate), self._ready)
-
-    async def _retrieve(self, turns: Sequence[Turn]) -> list[Grounding]:
-        return list(await asyncio.gather(*map(self._retrieval.ground.remote, turns)))
-
-    async def _generate(self, turns: Sequence[Turn], chosen: Sequence[Grounding]) -> list[Reply]:
-        return list(await asyncio.gather(*map(self._generation.generate.remote, turns, chosen)))
-
-    async def _ready(self) -> None:
-        await asyncio.gather(self._retrieval.ready.remote(), self._generation.ready.remote())
+    model: str
+    index: str | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
 
 
-def build_app(system: System[Any], cluster: Cluster) -> serve.Application:
+def build(arguments: Arguments) -> serve.Application:
+    """The `import_path` of a Serve config file: `groundray.serving.app:build`."""
+    index = {"index": arguments.index} if arguments.index else {}
+    system = open_model(arguments.model, arguments.settings | index)
+    system.prepare()
+    return build_app(system, current_cluster(is_local=False), Access.from_environment())
+
+
+def build_app(system: System[Any], cluster: Cluster, access: Access) -> serve.Application:
     serving = system.config.serving
-    on_gpu = cluster.uses_gpu(system.config.device)
-    threads = max(1, int(cluster.inference_cpus(on_gpu)))
+    retrieval, generation = place(system.config, cluster)
+    environment = {key: os.environ.get(key, value) for key, value in _ENVIRONMENT.items()}
 
-    def resources(replica: ReplicaConfig) -> tuple[float, float]:
-        # A request keeps one stage busy at a time, so each reserves half the cores that it uses.
-        cpus = replica.cpus or threads / 2
-        return int(cpus) or cpus, replica.gpus if on_gpu else 0
+    def deploy(kind: type, cpus: float, gpus: float, **options: Any) -> Any:
+        resources = {"num_cpus": cpus, "num_gpus": gpus}
+        return serve.deployment(
+            name=kind.__name__.lower(),
+            ray_actor_options=resources | {"runtime_env": {"env_vars": environment}},
+            logging_config={"log_level": "WARNING", "enable_access_log": False},
+            health_check_period_s=2,
+            graceful_shutdown_timeout_s=serving.timeout_seconds,
+            # In a rollout, old replicas answer until new ones are warm, if both fit.
+            max_surge_percent=25 if _has_room(cluster, cpus, gpus) else 0,
+            **options,
+        )(kind)
 
-    def deploy(stage: type, replica: ReplicaConfig) -> Any:
-        cpus, gpus = resources(replica)
-        deployment = serve.deployment(
-            name=stage.__name__.lower(),
-            ray_actor_options={"num_cpus": cpus, "num_gpus": gpus},
+    def stage(kind: type, replica: ReplicaConfig, placement: Placement) -> Any:
+        return deploy(
+            kind,
+            placement.cpus,
+            placement.gpus,
             max_ongoing_requests=replica.max_requests,
-            autoscaling_config=_autoscaling(replica),
-            logging_config={"enable_access_log": False},
-        )(stage)
-        return deployment.bind(system, max(1, int(replica.cpus or threads)))
+            autoscaling_config=_autoscaling(replica, placement),
+        ).bind(system, placement.threads)
 
-    least = [
-        [amount * replica.min_replicas for amount in resources(replica)]
-        for replica in (serving.retrieval, serving.generation)
-    ]
-    cluster.require("serving", *map(sum, zip(*least, strict=True)))
-    ingress = serve.deployment(
-        name="ingress",
-        ray_actor_options={"num_cpus": 0},
-        max_ongoing_requests=_INGRESS_REQUESTS,
-        logging_config={"enable_access_log": False},
-    )(Ingress)
-    return ingress.bind(
-        system, deploy(Retrieval, serving.retrieval), deploy(Generation, serving.generation)
+    ingress = deploy(
+        Ingress, 0, 0, num_replicas=serving.ingress_replicas, max_ongoing_requests=_INGRESS_REQUESTS
     )
+    application: serve.Application = ingress.bind(
+        system,
+        access,
+        stage(Retrieval, serving.retrieval, retrieval),
+        stage(Generation, serving.generation, generation),
+    )
+    return application
 
 
-def _autoscaling(replica: ReplicaConfig) -> dict[str, Any]:
+def _has_room(cluster: Cluster, cpus: float, gpus: float) -> bool:
+    if not cluster.is_local:  # it may grow
+        return True
+    free = ray.available_resources()
+    return bool(free.get("CPU", 0) >= cpus and free.get("GPU", 0) >= gpus)
+
+
+def _autoscaling(replica: ReplicaConfig, placement: Placement) -> dict[str, Any]:
     window = min(30.0, max(1.0, replica.upscale_seconds))
     return {
         "min_replicas": replica.min_replicas,
-        "max_replicas": replica.max_replicas,
+        "max_replicas": placement.max_replicas,
         "target_ongoing_requests": replica.target_requests,
         "upscale_delay_s": replica.upscale_seconds,
         "downscale_delay_s": replica.downscale_seconds,
