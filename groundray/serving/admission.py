@@ -10,16 +10,15 @@ from ray import serve
 
 from groundray.config import ServingConfig
 from groundray.serving.faults import Fault
-from groundray.serving.metrics import Metrics
+from groundray.serving.metrics import STAGES, Metrics
 
-_STAGES = ("retrieval", "generation")
 _SECONDS_BETWEEN_COUNTS = 1
 
 
 class Admission:
     def __init__(self, config: ServingConfig, application: str, metrics: Metrics) -> None:
         self._config, self._application, self._metrics = config, application, metrics
-        self._replicas = dict.fromkeys(_STAGES, 0)
+        self._replicas = dict.fromkeys(STAGES, 0)
         self._admitted = 0
         self._draining = False
         metrics.admitted.set_function(lambda: self._admitted)
@@ -75,7 +74,7 @@ class Admission:
         with suppress(Exception):  # replicas keep answering while Serve's controller is away
             status = await asyncio.to_thread(serve.status)
             deployments = status.applications[self._application].deployments
-            for stage in _STAGES:
+            for stage in STAGES:
                 states: dict[Any, int] = deployments[stage].replica_states
                 self._replicas[stage] = states.get("RUNNING", 0)
                 self._metrics.replicas.labels(stage).set(self._replicas[stage])

@@ -44,13 +44,12 @@ def build(arguments: Arguments) -> serve.Application:
 def build_app(system: System[Any], cluster: Cluster, access: Access) -> serve.Application:
     serving = system.config.serving
     retrieval, generation = place(system.config, cluster)
-    environment = {key: os.environ.get(key, value) for key, value in _ENVIRONMENT.items()}
 
     def deploy(kind: type, cpus: float, gpus: float, **options: Any) -> Any:
         resources = {"num_cpus": cpus, "num_gpus": gpus}
         return serve.deployment(
             name=kind.__name__.lower(),
-            ray_actor_options=resources | {"runtime_env": {"env_vars": environment}},
+            ray_actor_options=resources | {"runtime_env": {"env_vars": replica_environment()}},
             logging_config={"log_level": "WARNING", "enable_access_log": False},
             health_check_period_s=2,
             graceful_shutdown_timeout_s=serving.timeout_seconds,
@@ -78,6 +77,10 @@ def build_app(system: System[Any], cluster: Cluster, access: Access) -> serve.Ap
         stage(Generation, serving.generation, generation),
     )
     return application
+
+
+def replica_environment() -> dict[str, str]:
+    return {key: os.environ.get(key, value) for key, value in _ENVIRONMENT.items()}
 
 
 def _has_room(cluster: Cluster, cpus: float, gpus: float) -> bool:

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 
 from groundray.dialogue import Reply
 
+STAGES = ("retrieval", "generation")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 _SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
@@ -30,6 +31,8 @@ class Metrics:
         self._replies = self._counter("replies", "Replies.", "status")
         self._truncated = self._counter("truncated_replies", "Replies whose input was cut.")
         self._tokens = self._counter("tokens", "Tokens read and written.", "kind")
+        for stage in STAGES:  # rate() misses the first rise of a series that appears with it
+            self.retries.labels(stage)
 
     def count_reply(self, reply: Reply) -> None:
         self._replies.labels(reply.status).inc()
