@@ -23,7 +23,10 @@ CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L12-v2"
 class Grounder:
     """The paper's pairs: each persona against each passage, then against the best one."""
 
-    def __init__(self, folder: str, device: str, dtype: str, threads: int, batch: int) -> None:
+    def __init__(
+        self, folder: str, device: str, dtype: str, threads: int, batch: int, reads_history: bool
+    ) -> None:
+        self._reads_history = reads_history
         torch.set_num_threads(threads)
         self._model = CrossEncoder(folder, device=device, model_kwargs={"dtype": dtype})
         self._pairs_at_once = 32 if device == "cpu" else 256  # sorted by length, so little padding
@@ -47,7 +50,11 @@ class Grounder:
         for turn, question, passage, fit in zip(turns, questions, best, fits, strict=True):
             chosen = turn["persona"] and fit.max() > 0
             persona = f"\npersona: {turn['persona'][int(fit.argmax())]}" if chosen else ""
-            prompts.append(f"knowledge: {passage}{persona}\nquestion: {question}")
+            said = [m["content"] for m in turn["messages"] if m["role"] == "assistant"]
+            # What `default` was trained to read: without it, replies differ in length.
+            earlier = said[-2:] if self._reads_history else []
+            previous = "".join(f"\nprevious: {' '.join(text.split()[:32])}" for text in earlier)
+            prompts.append(f"knowledge: {passage}{persona}{previous}\nquestion: {question}")
         return prompts
 
     def _score(self, groups: list[list[tuple[str, str]]]) -> tuple[torch.Tensor, ...]:
@@ -120,6 +127,6 @@ def stock_app(system: System[Any], cluster: Cluster, dtype: str, batch: int) -> 
         max_ongoing_requests=10_000, logging_config=quiet, ray_actor_options={"num_cpus": 0}
     )
     return front(Front).bind(
-        deploy(Grounder, retrieval, str(locate(CROSS_ENCODER))),
+        deploy(Grounder, retrieval, str(locate(CROSS_ENCODER)), system.name == "default"),
         deploy(Writer, generation, system.part("generator"), system.config.decoding),
     )

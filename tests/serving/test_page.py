@@ -48,6 +48,7 @@ def test_a_conversation(server, page):
     for shown in (f"One {MARKUP}", f"I like {MARKUP}", "Passage 0.", "Persona 0."):
         expect(page.locator(".bot").last).to_contain_text(shown)
     assert page.locator("img, b").count() == 0
+    page.screenshot(path=server.folder / "page.png")  # to look at
 
     ask(page, "why " * 999)
     expect(page.get_by_role("alert")).to_contain_text("the question has")
