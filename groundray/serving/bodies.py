@@ -99,7 +99,8 @@ class ChatRequest(BaseModel):
     def turn(self) -> Turn:
         """Instructions are dropped: the networks would take them for words of the user's."""
         said = [m for m in self.messages if m.role in ("user", "assistant")]
-        fields = {name: getattr(self, name) for name in ("persona", "knowledge", "documents")}
+        given = self.model_fields_set & {"persona", "knowledge", "documents"}
+        fields = {name: getattr(self, name) for name in given}
         messages = [{"role": message.role, "content": message.text} for message in said]
         # With the other fields, so that a misspelt `persona` is refused.
         return Turn.model_validate((self.model_extra or {}) | fields | {"messages": messages})

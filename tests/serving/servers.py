@@ -1,7 +1,6 @@
 """Real servers, started by the real command."""
 
 import os
-import signal
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +60,9 @@ class Server:
         return found
 
     def kill(self, stage):
-        max(self.replicas(stage), key=lambda p: p.cpu_times().user).send_signal(signal.SIGKILL)
+        """All its replicas, since any one of them may happen to be idle."""
+        for replica in self.replicas(stage):
+            replica.kill()
 
 
 @contextmanager

@@ -101,7 +101,7 @@ def test_200_clients_that_hang_up_free_their_work(live):
 
 
 @pytest.mark.parametrize("stage", STAGES)
-def test_a_stage_scales_up_survives_a_lost_replica_and_scales_down(live, stage):
+def test_a_stage_scales_up_survives_lost_replicas_and_scales_down(live, stage):
     with under_load(live, *LOAD[stage], clients=16):
         wait_for(lambda: live.metric("replicas", stage=stage) == 2)
         wait_for(lambda: live.metric("stage_requests", stage=stage) >= 12)
