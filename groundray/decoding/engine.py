@@ -13,6 +13,7 @@ from groundray.decoding.beam import advance_beams
 from groundray.decoding.hypotheses import Hypothesis, Options, Search
 from groundray.decoding.sampling import advance_samples, likely_options
 
+_PATIENCE = 5
 Found = list[list[Hypothesis]]  # for each of a turn's settings, its replies, best first
 
 
@@ -79,6 +80,7 @@ class Engine:
         self._waiting: dict[int, _Turn] = {}
         self._running: dict[int, _Turn] = {}
         self._cohorts: list[_Cohort] = []
+        self._steps_waited = 0
 
     def add(self, source: Sequence[int], settings: Sequence[DecodingConfig]) -> int:
         """Each of `settings` gets the replies that it would get alone."""
@@ -113,18 +115,21 @@ class Engine:
         return {ticket: self._running.pop(ticket).found() for ticket in finished}
 
     def _admit(self) -> None:
-        if not self._waiting:
+        self._steps_waited = self._steps_waited + 1 if self._waiting else 0
+        # Each cohort costs time in every step, so the more there are, the longer one gathers.
+        if self._steps_waited <= _PATIENCE * max(0, len(self._cohorts) - 1):
             return
         room = self._capacity - sum(turn.width for turn in self._running.values())
         joining: list[_Turn] = []
         for turn in self._waiting.values():
             if turn.width > room and (joining or self._running):
-                # Each cohort costs time in every step, so a queue joins in large groups.
+                # For the same reason, a queue joins in large groups.
                 if self._running and sum(one.width for one in joining) < self._capacity // 3:
                     return
                 break
             joining.append(turn)
             room -= turn.width
+        self._steps_waited = 0
         for turn in joining:
             self._running[turn.ticket] = self._waiting.pop(turn.ticket)
         state = self._adapter.start([turn.source for turn in joining])

@@ -39,11 +39,10 @@ class ContextualSelector:
         shortlists = [
             self._shortlist(*one, vectors) for one in zip(conversations, parts, strict=True)
         ]
-        # A lone contender's probability is 1 whatever the cross-encoder says.
-        contested = [own if len(own) > 1 else [] for own, _ in shortlists]
-        scored = self._ranker.score([one.query() for one in conversations], contested)
+        queries = [conversation.query() for conversation in conversations]
+        scored = self._ranker.score(queries, [own for own, _ in shortlists])
         return [
-            self._choose(conversation, own, prior + np.array(logits or 0) / 2, cut, vectors)
+            self._choose(conversation, own, prior + np.array(logits) / 2, cut, vectors)
             for conversation, (own, prior), (logits, cut) in zip(
                 conversations, shortlists, scored, strict=True
             )

@@ -1,7 +1,7 @@
 """Scoring (query, passage) pairs with a cross-encoder."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,5 +103,9 @@ class WindowRanker:
         encoded = self._pairs.encode(
             [(query, p.content) for query, own in zip(queries, parts, strict=True) for p in own]
         )
-        logits, cut = iter(self._network.logits(encoded.pairs)), iter(encoded.truncated)
+        # A lone window's probability is 1, whatever its logit.
+        contested = [len(own) > 1 for own in parts for _ in own]
+        found = iter(self._network.logits(list(compress(encoded.pairs, contested))))
+        logits = (next(found) if is_contested else 0.0 for is_contested in contested)
+        cut = iter(encoded.truncated)
         return [Scored([*islice(logits, len(p))], any([*islice(cut, len(p))])) for p in parts]

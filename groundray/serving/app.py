@@ -19,8 +19,8 @@ from groundray.systems.base import System
 
 _INGRESS_REQUESTS = 100_000  # it refuses the surplus itself, so Serve must not queue any
 _ENVIRONMENT = FAST_SERVE | {
-    # Threads that spin while they wait would take the cores from the other stage.
-    "OMP_WAIT_POLICY": "PASSIVE",
+    # Threads spin between two operations, but soon leave the cores to the other stage.
+    "GOMP_SPINCOUNT": "3000",
     "TOKENIZERS_PARALLELISM": "false",
 }
 

@@ -38,8 +38,8 @@ def place(config: SystemConfig, cluster: Cluster) -> tuple[Placement, Placement]
 
 
 def _wanted(stage: ReplicaConfig, cluster: Cluster, on_gpu: bool) -> Placement:
-    # From four cores on, a replica takes half at most, so that a second one has its own.
-    usual = min(cluster.inference_cpus(on_gpu), max(2, cluster.cpus_per_node // 2))
+    # Half the cores at most: two replicas that both want them all slow each other badly.
+    usual = min(cluster.inference_cpus(on_gpu), max(1, cluster.cpus_per_node // 2))
     threads = stage.threads or max(1, int(stage.cpus or usual))
     # The stages share their cores. A machine that cannot grow also keeps room for a rollout.
     cpus = stage.cpus or threads / (4 if cluster.is_local else 2)
