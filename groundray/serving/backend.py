@@ -30,7 +30,8 @@ class Backend:
         self._stream = generation.stream.options(stream=True)
 
     async def ground(self, turn: Turn) -> Grounding:
-        return await self._call("retrieval", partial(_ask, self._ground, turn))
+        grounding: Grounding = await self._call("retrieval", partial(_ask, self._ground, turn))
+        return grounding
 
     async def respond(
         self, turn: Turn, choices: Sequence[DecodingConfig], listener: Listener | None = None
@@ -65,7 +66,8 @@ class Backend:
         # As with an index, the passages that count are in the grounding.
         arguments = turn.model_copy(update={"knowledge": []}), grounding, settings
         if listener is None:
-            return await self._call("generation", partial(_ask, self._generate, *arguments))
+            reply: Reply = await self._call("generation", partial(_ask, self._generate, *arguments))
+            return reply
         begun = False
 
         async def stream() -> Outcome[Reply]:
@@ -116,10 +118,11 @@ class Backend:
         raise Fault(503, f"no {stage} replica could answer", "unavailable")
 
 
-async def _ask(method: Any, *arguments: Any) -> Any:
+async def _ask(method: Any, *arguments: Any) -> Outcome[Any]:
     response = method.remote(*arguments)
     try:
-        return await response
+        outcome: Outcome[Any] = await response
+        return outcome
     except asyncio.CancelledError:  # Serve passes on a hang-up, but not a timeout
         response.cancel()
         raise

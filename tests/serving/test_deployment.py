@@ -36,7 +36,7 @@ def test_without_a_key_another_machine_is_refused_whatever_it_claims():
         Access().check_origin(Request(scope))
 
 
-@pytest.mark.parametrize(("cpus", "threads", "most"), [(2, 2, 1), (4, 2, 2), (8, 4, 2), (16, 4, 4)])
+@pytest.mark.parametrize(("cpus", "threads", "most"), [(2, 1, 2), (4, 2, 2), (8, 4, 2), (16, 4, 4)])
 def test_replicas_scale_as_far_as_there_are_cores_and_leave_room(cpus, threads, most):
     stages = place(SystemConfig(), Cluster(is_local=True, cpus=cpus, gpus=0, cpus_per_node=cpus))
     assert {(stage.threads, stage.max_replicas) for stage in stages} == {(threads, most)}
