@@ -112,8 +112,8 @@ class ChatRequest(BaseModel):
         usual = self.decoding.over(config.decoding, limits)
         if self.most_tokens:
             longest = min(usual.max_length, self.most_tokens)
-            lengths = {"max_length": longest, "min_length": min(usual.min_length, longest)}
-            usual = usual.model_copy(update=lengths)
+            # `min_length` stays, so that a reply is cut there instead of ending early.
+            usual = usual.model_copy(update={"max_length": longest})
         if self.temperature == 0:
             greedy = usual.model_copy(update={"strategy": "greedy"})
             return [greedy if usual.strategy == "sample" else usual] * (self.n or 1)
