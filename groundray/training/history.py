@@ -26,5 +26,6 @@ class History:
         return [json.loads(line) for line in whole_lines.splitlines()]
 
     def curve(self) -> list[Record]:
-        """One record a step. Of steps that were repeated after an interruption, the last."""
-        return list({record["step"]: record for record in History(self._path).news()}.values())
+        """One record a step. Of steps that were repeated, the last. Clock times are left out."""
+        last = {record["step"]: record for record in History(self._path).news()}
+        return [{key: value for key, value in r.items() if key != "time"} for r in last.values()]
