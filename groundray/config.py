@@ -79,7 +79,7 @@ class DecodingConfig(Settings):
     top_k: int = Field(0, ge=0)
     top_p: float = Field(0.9, gt=0, le=1)
     seed: int = 0
-    passage_weight: float = Field(0.2, ge=0, le=1)
+    passage_weight: float = Field(0.1, ge=0, le=1)
 
     def searches(self) -> list[Self]:
         """`consensus` chooses among the replies of a beam search and of sampling.

@@ -80,6 +80,7 @@ def main(
     # The peers lack the paper's length penalty. With none, all search for the same reply.
     settings = {"checks": False, "decoding": {"strategy": "beam", "beam_size": beam, "alpha": 0}}
     bot = groundray.load(model, settings)
+    usual = groundray.load(model).system.config.decoding
     chosen = spread_sample(data, turns)
     groundings = bot.ground(chosen)
     decoding, device = bot.system.config.decoding, bot.system.hardware().device.type
@@ -93,7 +94,7 @@ def main(
     contenders = {
         "groundray": ours({}),
         "groundray, exact": ours({"exact": True}),
-        "groundray, consensus": ours({"decoding.strategy": "consensus"}),
+        "groundray, its own settings": ours({"decoding": usual.model_dump()}),
         "CTranslate2": translate(*given),
     }
     for dtype in (torch.float32, half) if with_generate else ():

@@ -7,40 +7,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import torch
 import typer
 from sentence_transformers import CrossEncoder
 from side_by_side import spread_sample, time_in_turn
+from stock_grounding import CROSS_ENCODER, choose
 
 import groundray
 from groundray.cli.tables import print_table
 from groundray.dialogue import Turn
 from groundray.networks.pretrained import locate
-from groundray.systems.paper import Paper
 
 Contender = Callable[[slice], list[int | None]]
 
 
 def stock(turns: list[Turn], dtype: torch.dtype) -> Contender:
-    peer = CrossEncoder(str(locate(Paper.defaults.knowledge.base)), model_kwargs={"dtype": dtype})
-
-    def scores(groups: list[list[tuple[str, str]]]) -> list[np.ndarray]:
-        flat = peer.predict([pair for pairs in groups for pair in pairs], show_progress_bar=False)
-        return np.split(flat, np.cumsum([len(pairs) for pairs in groups])[:-1])
-
-    def run(span: slice) -> list[int | None]:
-        own = [([f"{p} {t.question}" for p in t.persona], t.knowledge) for t in turns[span]]
-        found = scores(
-            [[(q, k.text) for k in passages for q in queries] for queries, passages in own]
-        )
-        best = [
-            int(row.argmax()) // len(queries) for row, (queries, _) in zip(found, own, strict=True)
-        ]
-        scores([[(q, ks[i].text) for q in qs] for i, (qs, ks) in zip(best, own, strict=True)])
-        return [*best]
-
-    return run
+    peer = CrossEncoder(str(locate(CROSS_ENCODER)), model_kwargs={"dtype": dtype})
+    given = [(t.question, t.persona, [passage.text for passage in t.knowledge]) for t in turns]
+    return lambda span: [choice.passage for choice in choose(peer, given[span])]
 
 
 def main(

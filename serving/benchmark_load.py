@@ -25,7 +25,7 @@ from groundray.data.reading import read_turns
 from groundray.serving.server import APPLICATION, serving
 
 # generate() has neither the paper's length penalty nor a reranker.
-SAME_SEARCH = ["decoding.strategy=beam", "decoding.alpha=0"]
+SAME_SEARCH = ["decoding.strategy=beam", "decoding.beam_size=10", "decoding.alpha=0"]
 MODES = ["compare", "overload", "memory"]
 
 
@@ -69,9 +69,11 @@ def main(
         if "memory" in modes:
             watch_memory(url, stream, requests, memory_seconds)
         if "compare" in modes and peer != ["none"]:
+            import stock_grounding
             import stock_stack
 
-            cloudpickle.register_pickle_by_value(stock_stack)  # replicas cannot import it
+            for module in (stock_grounding, stock_stack):  # replicas cannot import them
+                cloudpickle.register_pickle_by_value(module)
             for dtype in peer or [str(system.hardware().dtype).removeprefix("torch.")]:
                 serve.delete(APPLICATION)
                 serve.run(

@@ -8,28 +8,26 @@ import torch
 from ray import serve
 from sentence_transformers import CrossEncoder
 from starlette.requests import Request
+from stock_grounding import CROSS_ENCODER, choose
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from groundray.cluster.session import Cluster
 from groundray.config import DecodingConfig
+from groundray.decoding.history import VIEWS
 from groundray.networks.pretrained import locate
 from groundray.serving.app import replica_environment
 from groundray.serving.placement import place
 from groundray.systems.base import System
 
-CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L12-v2"
-
 
 class Grounder:
-    """The paper's pairs: each persona against each passage, then against the best one."""
-
     def __init__(
-        self, folder: str, device: str, dtype: str, threads: int, batch: int, reads_history: bool
+        self, folder: str, device: str, dtype: str, threads: int, batch: int, history: str | None
     ) -> None:
-        self._reads_history = reads_history
+        # What the generator was trained to read: without it, replies differ in length.
+        self._history = VIEWS[history] if history else lambda replies: []
         torch.set_num_threads(threads)
         self._model = CrossEncoder(folder, device=device, model_kwargs={"dtype": dtype})
-        self._pairs_at_once = 32 if device == "cpu" else 256  # sorted by length, so little padding
         self.ground.set_max_batch_size(batch)
 
     @serve.batch(batch_wait_timeout_s=0.005)
@@ -37,32 +35,22 @@ class Grounder:
         return await asyncio.to_thread(self._prompts, turns)
 
     def _prompts(self, turns: list[dict[str, Any]]) -> list[str]:
-        questions = [turn["messages"][-1]["content"] for turn in turns]
-        queries = [
-            [f"{persona} {question}" for persona in turn["persona"] or [""]]
-            for turn, question in zip(turns, questions, strict=True)
+        given = [
+            (t["messages"][-1]["content"], t["persona"], [one["text"] for one in t["knowledge"]])
+            for t in turns
         ]
-        passages = [[passage["text"] for passage in turn["knowledge"]] or [""] for turn in turns]
-        grids = [[(q, p) for q in qs for p in ps] for qs, ps in zip(queries, passages, strict=True)]
-        best = [g[int(s.argmax())][1] for g, s in zip(grids, self._score(grids), strict=True)]
-        fits = self._score([[(q, p) for q in qs] for qs, p in zip(queries, best, strict=True)])
         prompts = []
-        for turn, question, passage, fit in zip(turns, questions, best, fits, strict=True):
-            chosen = turn["persona"] and fit.max() > 0
-            persona = f"\npersona: {turn['persona'][int(fit.argmax())]}" if chosen else ""
+        for turn, own, choice in zip(turns, given, choose(self._model, given), strict=True):
+            question, personas, passages = own
             said = [m["content"] for m in turn["messages"] if m["role"] == "assistant"]
-            # What `default` was trained to read: without it, replies differ in length.
-            earlier = said[-2:] if self._reads_history else []
-            previous = "".join(f"\nprevious: {' '.join(text.split()[:32])}" for text in earlier)
-            prompts.append(f"knowledge: {passage}{persona}{previous}\nquestion: {question}")
+            fields = [
+                ("knowledge", passages[choice.passage]),
+                ("persona", "" if choice.persona is None else personas[choice.persona]),
+                *self._history(said),
+                ("question", question),
+            ]
+            prompts.append("\n".join(f"{label}: {text}" for label, text in fields if text))
         return prompts
-
-    def _score(self, groups: list[list[tuple[str, str]]]) -> tuple[torch.Tensor, ...]:
-        pairs = [pair for group in groups for pair in group]
-        scores = self._model.predict(
-            pairs, batch_size=self._pairs_at_once, convert_to_tensor=True, show_progress_bar=False
-        )
-        return scores.cpu().split([len(group) for group in groups])
 
 
 class Writer:
@@ -123,10 +111,11 @@ def stock_app(system: System[Any], cluster: Cluster, dtype: str, batch: int) -> 
         )(kind).bind(folder, device, dtype, placement.threads, batch, *others)
 
     retrieval, generation = place(system.config, cluster)
+    history = getattr(system.config.generator, "history", None)
     front = serve.deployment(
         max_ongoing_requests=10_000, logging_config=quiet, ray_actor_options={"num_cpus": 0}
     )
     return front(Front).bind(
-        deploy(Grounder, retrieval, str(locate(CROSS_ENCODER)), system.name == "default"),
+        deploy(Grounder, retrieval, str(locate(CROSS_ENCODER)), history),
         deploy(Writer, generation, system.part("generator"), system.config.decoding),
     )

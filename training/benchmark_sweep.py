@@ -45,7 +45,9 @@ def generate_seconds(
 def main(
     model: Path, data: Annotated[Path, typer.Option()], space: Path = LENGTHS, turns: int = 16
 ) -> None:
-    bot = groundray.load(model, {"checks": False, "decoding.strategy": "beam"})
+    bot = groundray.load(
+        model, {"checks": False, "decoding": {"strategy": "beam", "beam_size": 10}}
+    )
     every = read_turns(data)
     chosen = every[:: max(1, len(every) // turns)][:turns]
     groundings, generator = bot.ground(chosen), bot.system.generator()

@@ -7,40 +7,42 @@ from torch import Tensor
 
 from groundray.decoding.top_k import top_k
 
+Options = tuple[list[float], list[int]]  # a row's best log-probabilities and their tokens
+
 
 class Move(NamedTuple):
-    """One step of turns that started together. Each has a row for every distinct prefix."""
+    """One step of turns that started together. The lists have an item for each row."""
 
     state: Any
-    slots: list[int]  # where each turn stood in the previous step; those not named have left
-    tokens: list[list[int]]  # for each turn, the newest token of each row
-    parents: list[list[int]]  # and the row, among the turn's in the previous step, that it extends
+    turns: list[int]  # its source's position
+    tokens: list[int]  # its newest token
+    paths: list[tuple[int, ...]]  # the places of the rows before it, which are equally many
+    places: list[int]  # its own, which is unique among the rows that may still be named
 
 
 class Scores(NamedTuple):
-    """A cohort's fp32 log-probabilities, its turns' rows end to end."""
+    """A move's fp32 log-probabilities."""
 
     log_probs: Tensor  # [rows, columns]
     last_tokens: Tensor | None = None  # [rows, n]: what the last n columns stand for, if not so
 
-    def best(self, count: int, rows: list[int] | slice = slice(None)) -> tuple[Tensor, Tensor]:
-        """The log-probabilities and the tokens of each row's best columns, best first."""
-        values, columns = top_k(self.log_probs[rows], count)
-        if self.last_tokens is None:
-            return values, columns
-        beyond = columns - (self.log_probs.shape[1] - self.last_tokens.shape[1])
-        named = self.last_tokens[rows].gather(1, beyond.clamp(min=0))
-        return values, columns.where(beyond < 0, named)
+    def options(self, count: int, rows: slice = slice(None)) -> list[Options]:
+        """Of each row, best first."""
+        values, tokens = top_k(self.log_probs[rows], count)
+        if self.last_tokens is not None:
+            beyond = tokens - (self.log_probs.shape[1] - self.last_tokens.shape[1])
+            tokens = tokens.where(beyond < 0, self.last_tokens[rows].gather(1, beyond.clamp(min=0)))
+        return list(zip(values.tolist(), tokens.tolist(), strict=True))
 
 
 class Adapter(Protocol):
     """Owns the model and its cache."""
 
-    first_token: int
+    start_tokens: list[int]
     end_token: int
 
     def start(self, sources: Sequence[Sequence[int]]) -> Any:
-        """The state of a new cohort, with one row a turn, ready for `first_token`."""
+        """The state of a new cohort, ready for the first start token."""
 
-    def step(self, moves: Sequence[Move]) -> list[Scores]:
-        """Update each state, and score every next token."""
+    def step(self, moves: Sequence[Move], places: int) -> list[Scores]:
+        """Score every row's next token. All places lie below `places`, which never falls."""

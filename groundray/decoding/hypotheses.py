@@ -1,18 +1,25 @@
 """One search: its live and finished hypotheses, and the rules on what may come next."""
 
+from array import array
 from collections.abc import Sequence
-from random import Random
+from hashlib import blake2b
 from typing import NamedTuple
 
 from groundray.config import DecodingConfig
+from groundray.decoding.adapter import Options
 
-Options = tuple[list[float], list[int]]  # a row's best log-probabilities and their tokens
+
+class Node(NamedTuple):
+    """A scored row."""
+
+    place: int  # in the adapter's cache
+    options: Options
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without the start tokens; with the end token, once it is reached
     log_prob: float
-    parent: int = 0  # its row in the turn's previous step
+    path: tuple[int, ...] = ()  # the places of the rows that led to it
     samples: int = 1  # when sampling, how many have taken this path
 
     def score(self, alpha: float) -> float:
@@ -26,11 +33,16 @@ class Search:
     def __init__(self, source: Sequence[int], settings: DecodingConfig, end_token: int) -> None:
         self.settings, self.end_token = settings, end_token
         self.live = [Hypothesis((), 0.0, samples=settings.width)]
-        self.rows = [0]  # of each live hypothesis, in this step
         self.finished: list[Hypothesis] = []
-        if settings.strategy == "sample":
-            # Seeded by the turn's own input, so that its batch cannot change what it samples.
-            self.random = Random(f"{settings.seed} {list(source)}")
+        self._seed = array("q", [settings.seed % 2**63, *source]).tobytes()
+
+    def chance(self, tokens: tuple[int, ...]) -> float:
+        """A number from 0 to 1, fixed by the seed, the source and the reply so far.
+
+        So neither the batch nor what another sample drew can change a draw.
+        """
+        digest = blake2b(self._seed + array("q", tokens).tobytes(), digest_size=6).digest()
+        return int.from_bytes(digest) / 2**48
 
     def options_needed(self) -> int:
         """Of a row's best tokens. 0 stands for all."""

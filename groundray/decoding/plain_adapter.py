@@ -1,9 +1,8 @@
 """Any transformers encoder-decoder, through its own forward pass and cache."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import signature
-from itertools import accumulate, chain
 from typing import Any
 
 import torch
@@ -18,19 +17,20 @@ from groundray.networks.layers import Packing
 class _State:
     encoded: Tensor  # [rows, source, width]
     present: Tensor  # [rows, source]
-    opening: list[int]  # start tokens that the decoder has yet to read
-    first_rows: list[int]  # of each turn
+    rows: dict[int, int] = field(default_factory=dict)  # of the last step, by their places
     cache: Any = None
 
 
 class PlainAdapter:
+    """A row can only extend one of the last step, so its engine has no `memory`."""
+
     def __init__(self, model: Any, start_tokens: list[int], hardware: Hardware) -> None:
         self._model = model.to(hardware.device, hardware.dtype).eval()
         self._device = hardware.device
         # The supported versions of transformers span a renaming of this argument.
         renamed = "cache" in signature(model.forward).parameters
         self._cache_name = "cache" if renamed else "past_key_values"
-        *self._opening, self.first_token = start_tokens
+        self.start_tokens = start_tokens
         self.end_token: int = model.config.eos_token_id
 
     @torch.no_grad()
@@ -38,31 +38,27 @@ class PlainAdapter:
         packing = Packing(sources, self._device)
         encoder = self._model.get_encoder()
         encoded = encoder(input_ids=packing.spread(packing.ids), attention_mask=packing.present)
-        return _State(
-            encoded.last_hidden_state, packing.present, self._opening, [*range(len(sources))]
-        )
+        return _State(encoded.last_hidden_state, packing.present)
 
     @torch.no_grad()
-    def step(self, moves: Sequence[Move]) -> list[Scores]:
+    def step(self, moves: Sequence[Move], places: int) -> list[Scores]:
         return [Scores(self._advance(move)) for move in moves]
 
     def _advance(self, move: Move) -> Tensor:
         state: _State = move.state
-        turns = zip(move.slots, move.parents, strict=True)
-        earlier = [state.first_rows[slot] + parent for slot, own in turns for parent in own]
+        earlier = [state.rows[path[-1]] for path in move.paths] if state.rows else move.turns
         rows = torch.tensor(earlier, device=self._device)
-        state.first_rows = [0, *accumulate(map(len, move.tokens))]
+        state.rows = {place: row for row, place in enumerate(move.places)}
         state.encoded, state.present = state.encoded[rows], state.present[rows]
         if state.cache is not None:
             state.cache.reorder_cache(rows)
-        inputs = [[*state.opening, token] for token in chain(*move.tokens)]
         output = self._model(
             encoder_outputs=(state.encoded,),
             attention_mask=state.present,
-            decoder_input_ids=torch.tensor(inputs, device=self._device),
+            decoder_input_ids=torch.tensor(move.tokens, device=self._device)[:, None],
             use_cache=True,
             **{self._cache_name: state.cache},
         )
-        state.cache, state.opening = getattr(output, self._cache_name), []
+        state.cache = getattr(output, self._cache_name)
         log_probs: Tensor = output.logits[:, -1].float().log_softmax(-1)
         return log_probs

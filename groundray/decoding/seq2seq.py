@@ -17,7 +17,7 @@ from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.tokens import Tokens
 
 # Hypotheses in one step. Beyond these, a step takes longer in proportion.
-_CPU_ROWS, _GPU_ROWS = 320, 1280
+_CPU_ROWS, _GPU_ROWS = 640, 1280
 _MEMORY = 8  # hypotheses that have agreed for this long are copying the same text
 
 
@@ -31,7 +31,9 @@ class Seq2Seq:
         self._longest_reply = positions - len(start_tokens)
         self.prompter = Prompter(self.tokens, layout, min(max_tokens, positions))
         adapter: Adapter
+        memory = 0
         if model.config.model_type == "bart":
+            memory = 0 if hardware.exact else _MEMORY
             texts = [] if hardware.exact else read_rehearsal()
             pairs = [self.tokens.encode([source, reply]) for source, reply in texts]
             before, after = self.tokens.before, self.tokens.after
@@ -40,7 +42,7 @@ class Seq2Seq:
         else:
             adapter = PlainAdapter(model, start_tokens, hardware)
         rows = _CPU_ROWS if hardware.is_cpu else _GPU_ROWS
-        self.engine = Engine(adapter, rows, 0 if hardware.exact else _MEMORY)
+        self.engine = Engine(adapter, rows, memory)
 
     def check(self, settings: DecodingConfig) -> None:
         if settings.max_length > self._longest_reply:

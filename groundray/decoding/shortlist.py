@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from groundray.decoding.adapter import Scores
-from groundray.decoding.cache import BeamCache, Keeper
 from groundray.decoding.top_k import top_k
 from groundray.networks.layers import attention_bias
+from groundray.networks.ragged import Products, ranges
 from groundray.networks.weights import Function
 
 COMMON = 4096  # BPE numbers its tokens from the most frequent
@@ -26,17 +26,13 @@ class Shortlist:
         own = [sorted({token for token in source if token >= COMMON}) for source in sources]
         width = -(-max(_RESCUED, *map(len, own)) // _RESCUED) * _RESCUED
         self._tokens = torch.tensor([tokens + [0] * (width - len(tokens)) for tokens in own])
-        self._weight = weight[self._tokens]  # [turns, own tokens, width]
-        self._bias = attention_bias(self._tokens[:, None] > 0, weight.dtype)
+        self._weight = weight[self._tokens].mT.flatten(0, 1).contiguous()  # [turns * width, own]
+        self._bias = attention_bias(self._tokens > 0, weight.dtype)
 
-    def keep(self, slots: list[int]) -> None:
-        if len(slots) < len(self._tokens):
-            parts = self._tokens, self._weight, self._bias
-            self._tokens, self._weight, self._bias = map(Keeper(slots), parts)
-
-    def scores(self, x: Tensor, common: Tensor, cache: BeamCache, rare: Function) -> Scores:
-        own = cache.pack(cache.spread(x) @ self._weight.mT + self._bias)
-        logits, tokens = torch.cat([common, own], 1).float(), self._tokens[cache.owners]
+    def scores(self, x: Tensor, common: Tensor, turns: Tensor, rare: Function) -> Scores:
+        own = Products(ranges(turns, x.shape[1]))(x, self._weight)
+        own += self._bias.index_select(0, turns)
+        logits, tokens = torch.cat([common, own], 1).float(), self._tokens.index_select(0, turns)
         log_probs = logits.log_softmax(1)
         unsure = (log_probs.amax(1) < _UNSURE).nonzero()[:, 0]
         if len(unsure):

@@ -93,20 +93,24 @@ class Bart:
 
     def encode_in_groups(
         self, sources: Sequence[Sequence[int]], tokens: int
-    ) -> tuple[list[Tensor], Tensor]:
-        """As `encode`, but sources of like length go together, so attention pads less."""
+    ) -> tuple[list[tuple[Tensor, Tensor]], Tensor]:
+        """For decoding: each layer's transposed keys and its values, and their padding's bias.
+
+        Sources of like length go together, so that attention pads less.
+        """
         heads, words = self.decoder[0].own.heads, self.words.weight
         longest = -(-max(map(len, sources)) // 16) * 16  # each new shape needs a new kernel
-        shape = 2, len(sources), heads, longest, words.shape[1] // heads
-        memories = [words.new_zeros(shape) for _ in self.decoder]
+        zeros, head_width = partial(words.new_zeros, len(sources), heads), words.shape[1] // heads
+        memories = [(zeros(head_width, longest), zeros(longest, head_width)) for _ in self.decoder]
         for group in like_lengths(sources, tokens):
             x, _ = self._read([sources[turn] for turn in group])
-            for layer, memory in zip(self.decoder, memories, strict=True):
+            for layer, (keys, values) in zip(self.decoder, memories, strict=True):
                 parts = layer.memory(x).split_with_sizes([len(sources[turn]) for turn in group])
                 for turn, part in zip(group, parts, strict=True):
-                    memory[:, turn, :, : len(part)] = split_heads(part[None], 2, heads)[:, 0]
+                    key, value = split_heads(part[None], 2, heads)[:, 0]
+                    keys[turn, :, :, : len(part)], values[turn, :, : len(part)] = key.mT, value
         present = torch.arange(longest) < torch.tensor([*map(len, sources)])[:, None]
-        return memories, attention_bias(present[:, None, None].to(words.device), words.dtype)
+        return memories, attention_bias(present[:, None].to(words.device), words.dtype)
 
     def _read(self, sources: Sequence[Sequence[int]]) -> tuple[Tensor, Packing]:
         packing = Packing(sources, self.embed_target.device)

@@ -1,6 +1,5 @@
 """Two ways to use a transformers model's weights, so that one forward pass trains and serves."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -12,9 +11,9 @@ from torch.nn import functional
 from transformers.activations import GELUActivation
 
 from groundray.hardware import Hardware
+from groundray.networks.int8 import Function as Function
 from groundray.networks.int8 import Rehearsed, after_gelu, post_operation, weights_only
 
-Function = Callable[[Tensor], Tensor]
 Halves = tuple[Function, Function]
 Module = TypeVar("Module", bound=nn.Module)
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from scipy.special import expit
+
 from groundray.config import ReaderConfig
 from groundray.data import questions
 from groundray.data.asking import Asking
@@ -65,7 +67,7 @@ class Checked:
             threshold = self._familiar_threshold if grounding.familiar else THRESHOLD
         facts = " ".join([*turn.persona, *asking.told])
         read = yield from _read(asking, grounding, threshold)
-        score = _probability(read[0].logit)
+        score = float(expit(read[0].logit))
         reading = Reading(score=score, answerable=score >= threshold)
         candidates, knowledge = grounding.knowledge + grounding.runners_up, [read[0].passage]
         if reading.answerable and not grounding.familiar:
@@ -98,7 +100,7 @@ def _read(asking: Asking, grounding: Grounding, threshold: float) -> Inquiry[lis
     form = _FOLLOW_UP if asking.earlier else _POLAR if questions.is_polar(question) else _OPEN
     read: list[_Read] = []
     for passage in grounding.knowledge + grounding.runners_up:
-        settled = any(_probability(one.logit) >= threshold for one in read)
+        settled = any(expit(one.logit) >= threshold for one in read)
         least = _CLOSE_SHARE if settled else _LEAST_SHARE
         if read and (passage.score < least or (settled and (grounding.familiar or len(read) > 1))):
             break
@@ -133,7 +135,3 @@ def _choose(
 
 def _text(passage: ScoredPassage) -> str:
     return passage.model_copy(update={"text": passage.quotation}).content[:_PASSAGE_CHARACTERS]
-
-
-def _probability(logit: float) -> float:
-    return (1 + math.tanh(logit / 2)) / 2

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
+from scipy.special import expit
 
 from groundray.data.asking import Asking
 from groundray.data.questions import is_personal
@@ -17,7 +18,7 @@ from groundray.data.words import sentences, stems
 from groundray.dialogue import Grounding, Turn
 from groundray.retrieval.cross_encoder import Query, Scored, WindowRanker
 from groundray.retrieval.embedder import Embedder, Vectors
-from groundray.retrieval.scorers import sigmoid, softmax
+from groundray.retrieval.scorers import softmax
 from groundray.retrieval.windows import Window, rank, turn_windows
 
 PERSONA_THRESHOLD = 0.35
@@ -95,4 +96,4 @@ def _bearing(fact: str, question: str, passage: str, vectors: Vectors) -> float:
         + 2.3 * is_personal(question)
         + 2.7 * bool(_GIVES_AGE.search(fact) and _SETS_AGES.search(passage))
     )
-    return float(sigmoid(np.array(logit)))
+    return float(expit(logit))

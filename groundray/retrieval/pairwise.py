@@ -5,13 +5,12 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
+from scipy.special import expit
 
 from groundray.dialogue import Grounding, Turn
 from groundray.hardware import Hardware
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
-from groundray.retrieval.scorers import sigmoid
 
 # bf16's rounding could decide between logits closer than this, so fp32 scores them again.
 _CLOSE_CALL = 0.3
@@ -55,7 +54,7 @@ class BestPair:
             for index, logit in zip(close, exact, strict=True):
                 logits[index] = logit
 
-        scores = sigmoid(np.array(logits))
+        scores = expit(logits)
 
         def winner(span: list[int]) -> Choice:
             best = max(span, key=logits.__getitem__)

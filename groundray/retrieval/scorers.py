@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from groundray.data.words import Rarity
 from groundray.dialogue import Record
@@ -16,10 +17,6 @@ Array = NDArray[np.float64]
 def matrix(rows: Sequence[Features], names: Sequence[str]) -> Array:
     values = [[row[name] for name in names] for row in rows]
     return np.array(values, dtype=np.float64).reshape(len(rows), len(names))
-
-
-def sigmoid(logits: Array) -> Array:
-    return np.asarray(0.5 * (1 + np.tanh(logits / 2)))
 
 
 def softmax(scores: Array) -> Array:
@@ -54,7 +51,7 @@ class PassageScorer(Record):
         Both read the same evidence, so their sum would be overconfident.
         """
         inputs = matrix(rows, self.features)
-        share = sigmoid(self.gate(np.array([[cohesion]]))).item()
+        share = expit(self.gate(np.array([[cohesion]]))).item()
         scores = (share * self.document(inputs) + (1 - share) * self.mixed(inputs))[:, 0] / 2
         if is_article:
             # An article says first what is asked most. Training cannot show this: its passages
@@ -70,7 +67,8 @@ class PersonaScorer(Record):
 
     def __call__(self, rows: Sequence[Features]) -> Array:
         """The probability that each persona is used."""
-        return sigmoid(self.output(self.hidden(matrix(rows, self.features)).clip(min=0)))[:, 0]
+        logits = self.output(self.hidden(matrix(rows, self.features)).clip(min=0))
+        return np.asarray(expit(logits[:, 0]))
 
 
 class Scorers(Record):

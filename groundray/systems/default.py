@@ -6,10 +6,13 @@ import random
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from groundray.config import BaseConfig, DecodingConfig, NetworkConfig, Settings, SystemConfig
+from groundray.data.words import all_stems, stems
+from groundray.decoding.history import VIEWS
 from groundray.decoding.objective import ReplyObjective
 from groundray.decoding.prompts import Field as PromptField
 from groundray.decoding.prompts import grounding_fields
@@ -31,8 +34,8 @@ from groundray.systems.base import Derive, Step, System, Train
 from groundray.systems.pretrained import EMBEDDER, RANKER
 
 _SCORERS, _DOMAIN, _THRESHOLD = "scorers.json", "domain.safetensors", "threshold.json"
+_LEAST_LIKENESS = 0.03
 _MARGIN = 2.5  # on training turns, the cross-encoder hardly ever makes up more
-_WORDS_OF_A_REPLY = 32
 
 
 class KnowledgeConfig(NetworkConfig):
@@ -46,8 +49,9 @@ class PersonaConfig(Settings):
 class GeneratorConfig(NetworkConfig):
     """Trained on the selector's kinds of mistake: a persona that is missed, or one too many."""
 
-    persona_drop: float = Field(0.2, ge=0, le=1)
-    persona_add: float = Field(0.12, ge=0, le=1)
+    persona_drop: float = Field(0.3, ge=0, le=1)
+    persona_add: float = Field(0.3, ge=0, le=1)
+    history: Literal["outline", "starts"] = "outline"
 
 
 class DefaultConfig(SystemConfig):
@@ -64,26 +68,28 @@ class DefaultConfig(SystemConfig):
     strangeness_limit: float = Field(0.88, ge=0, le=1)
     persona: PersonaConfig = PersonaConfig()
     generator: GeneratorConfig = GeneratorConfig(
-        base="facebook/bart-base", epochs=2, batch_size=8, learning_rate=1e-4, warmup=0.06
+        base="facebook/bart-base", epochs=3, batch_size=8, learning_rate=1e-4, warmup=0.04
     )
     decoding: DecodingConfig = DecodingConfig(
-        strategy="consensus", max_length=112, samples=16, top_k=20, top_p=1
+        strategy="consensus", beam_size=4, max_length=112, samples=32, top_k=20, top_p=1
     )
 
 
-def _fields(turn: Turn, grounding: Grounding) -> list[PromptField]:
-    earlier = [reply.split()[:_WORDS_OF_A_REPLY] for reply in Conversation(turn).replies[-2:]]
-    previous = [PromptField("previous", " ".join(words)) for words in earlier]
-    return [*grounding_fields(turn, grounding), *previous]
+def _fields(config: GeneratorConfig, turn: Turn, grounding: Grounding) -> list[PromptField]:
+    return [*grounding_fields(turn, grounding), *VIEWS[config.history](Conversation(turn).replies)]
 
 
 def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding:
     chance = random.Random(f"{seed} {turn.id} {turn.question}")
     labelled = turn.persona_indices or []
     personas = [index for index in labelled if chance.random() >= config.persona_drop]
-    unused = [index for index in range(len(turn.persona)) if index not in labelled]
-    if unused and chance.random() < config.persona_add:
-        personas.insert(chance.randint(0, len(personas)), chance.choice(unused))
+    # The selector is misled by personas that share words which this turn is the first to bring.
+    passages = (passage.text for passage in Grounding.labelled(turn).knowledge)
+    new = all_stems([turn.question, *passages]) - all_stems(Conversation(turn).history)
+    for index, words in enumerate(map(stems, turn.persona)):
+        likeness = max(_LEAST_LIKENESS, len(words & new) / max(len(words), 1))
+        if index not in labelled and chance.random() < config.persona_add * likeness:
+            personas.insert(chance.randint(0, len(personas)), index)
     return Grounding.given(turn, turn.knowledge_index, personas)
 
 
@@ -96,7 +102,7 @@ class Default(System[DefaultConfig]):
         seed = self.config.training.seed
         ranking = PassageObjective(knowledge, knowledge.negatives, seed)
         noisy = partial(noisy_grounding, generator, seed)
-        writing = ReplyObjective(generator, _fields, noisy, reply_prefix=" ")
+        writing = ReplyObjective(generator, partial(_fields, generator), noisy, reply_prefix=" ")
         embedder, general = self.config.embedder.base, self.config.general.base
         calibration = [Derive("calibration", partial(self._calibrate, valid, train))]
         return [
@@ -138,8 +144,10 @@ class Default(System[DefaultConfig]):
         tuned = WindowRanker(self.part("knowledge"), config.knowledge.max_tokens, hardware)
         untuned = WindowRanker(self.part("general"), config.general.max_tokens, hardware)
         given, margin = config.persona.threshold, math.inf if config.exact else _MARGIN
+        scorers = self._scorers()
+        threshold = scorers.threshold if given is None else given
         return ByDomain(
-            ContextualSelector(tuned, embedder, self._scorers(), self.persona_threshold(), margin),
+            ContextualSelector(tuned, embedder, scorers, threshold, margin),
             GeneralSelector(untuned, embedder, PERSONA_THRESHOLD if given is None else given),
             embedder,
             Domain.load(self.part("selector") / _DOMAIN),
@@ -147,4 +155,5 @@ class Default(System[DefaultConfig]):
         )
 
     def writer(self) -> ReplyWriter:
-        return self.reply_writer(_fields, self.config.generator.max_tokens)
+        generator = self.config.generator
+        return self.reply_writer(partial(_fields, generator), generator.max_tokens)

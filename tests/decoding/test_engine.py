@@ -210,3 +210,23 @@ def test_what_has_settled_starts_every_final_reply(adapter):
         starts.append(engine.settled(ticket))
     assert any(starts)
     assert all(h.tokens[: len(start)] == start for start in starts for h in found[ticket][0])
+
+
+def test_places_are_used_again(model):
+    adapter, sizes = BartAdapter(model, START, EXACT), []
+    step = adapter.step
+    adapter.step = lambda moves, places: sizes.append(places) or step(moves, places)
+    settings = DecodingConfig(beam_size=10, min_length=30, max_length=30)
+    expected = [naive_search(model, source, settings) for source in SOURCES[:2]]
+    assert search(adapter, SOURCES[:2] * 6, settings, capacity=20) == expected * 6
+    assert max(sizes) < 12 * 10 * 30 / 3
+
+
+def test_samples_are_spread_evenly_over_their_distribution(model):
+    settings = DecodingConfig(
+        strategy="sample", samples=40, min_length=1, max_length=1, top_k=4, top_p=1
+    )
+    probs, tokens = (next_log_probs(model, SOURCES[0], [()])[0] / 0.7).softmax(0).topk(4)
+    (samples,) = search(BartAdapter(model, START, EXACT), SOURCES[:1], settings)
+    for token, share in zip(tokens.tolist(), (probs / probs.sum()).tolist(), strict=True):
+        assert abs(samples.count((token,)) - 40 * share) <= 1

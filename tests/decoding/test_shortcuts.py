@@ -4,8 +4,6 @@ import pytest
 import torch
 
 from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Move
-from groundray.decoding.cache import BeamCache
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.decoding.shortlist import COMMON, Shortlist
 from groundray.hardware import Hardware, detect
@@ -41,10 +39,9 @@ def test_shortcuts_keep_the_replies_rare_words_and_all(hardware):
 def test_an_unsure_row_finds_a_token_outside_its_shortlist():
     weight = torch.zeros(3 * COMMON, 2)
     weight[7, 0] = weight[COMMON + 5, 0] = weight[COMMON + 9, 1] = 20
-    cache = BeamCache([torch.zeros(2, 1, 1, 1, 2)], torch.zeros(1, 1, 1, 1))
-    cache.advance(Move(cache, [0], [[0, 0]], [[0, 0]]))
     x, shortlist = torch.eye(2), Shortlist([[COMMON + 5]], weight)
-    scores = shortlist.scores(x, x @ weight[:COMMON].T, cache, lambda h: h @ weight[COMMON:].T)
-    values, tokens = scores.best(2)
-    assert set(tokens[0].tolist()) == {7, COMMON + 5} and tokens[1, 0] == COMMON + 9
-    assert values[1, 0].exp() > 0.99
+    turns, common = torch.zeros(2, dtype=torch.int32), x @ weight[:COMMON].T
+    scores = shortlist.scores(x, common, turns, lambda h: h @ weight[COMMON:].T)
+    (_, sure), (gains, rescued) = scores.options(2)
+    assert set(sure) == {7, COMMON + 5} and rescued[0] == COMMON + 9
+    assert gains[0] > -0.01

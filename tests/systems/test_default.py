@@ -139,12 +139,14 @@ def test_a_log_with_one_passage_a_turn_borrows_negatives_from_other_turns():
     )
 
 
-def test_the_generator_trains_on_missed_and_wrong_personas():
-    labelled = [chat("Why?", id=n, persona=list("abc"), persona_indices=[0]) for n in range(1000)]
+def test_the_generator_trains_on_missed_personas_and_on_plausible_wrong_ones():
+    fields = {"persona": ["I ski.", "I like castles.", "I have a dog."], "persona_indices": [0]}
+    labelled = [chat("Which castle?", id=n, **fields) for n in range(1000)]
     config = Default.defaults.generator
     seen = [noisy_grounding(config, 0, turn).persona_indices for turn in labelled]
-    assert sum(0 not in s for s in seen) / 1000 == pytest.approx(config.persona_drop, abs=0.04)
-    assert sum(any(s) for s in seen) / 1000 == pytest.approx(config.persona_add, abs=0.04)
+    kept, plausible, other = (sum(index in one for one in seen) / 1000 for index in range(3))
+    assert 1 - kept == pytest.approx(config.persona_drop, abs=0.04)
+    assert plausible == pytest.approx(config.persona_add, abs=0.04) and 0 < other < 0.03
 
 
 def test_real_embeddings_are_those_of_sentence_transformers():
