@@ -35,7 +35,7 @@ class Space(Settings):
                 "alpha": [0.6, 1.0],
             },
             {"strategy": ["sample"], "samples": [1], "top_p": [0.5, 0.9]},
-            {"passage_weight": [0, 0.2, 0.4]},  # tried only by a model that uses consensus
+            {"passage_weight": [0, 0.1, 0.3]},  # tried only by a model that uses consensus
         ],
     )
 
