@@ -144,11 +144,8 @@ def _joined(address: str, logs: bool) -> Iterator[None]:
 def _local(logs: bool) -> Iterator[None]:
     if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
         raise RuntimeError("Ray was imported before ray_session, and would not stay on loopback")
-    private = Path(tempfile.mkdtemp(prefix="gr-", dir=_short_temporary_folder()))
-    (private / "token").write_text(secrets.token_hex(32))
-    # Ray asks cloud metadata addresses where it runs, unless the home folder has this file.
-    (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    os.environ.update(_LOCAL_DRIVER, RAY_AUTH_TOKEN_PATH=str(private / "token"))
+    private, environment = private_home()
+    os.environ.update(environment)
     os.environ.pop("RAY_AUTH_TOKEN", None)
     home = str(Path.home())
     try:
@@ -169,6 +166,15 @@ def _local(logs: bool) -> Iterator[None]:
         _shut_down(private)
         if not os.environ.get("GROUNDRAY_DEBUG"):
             shutil.rmtree(private, ignore_errors=True)
+
+
+def private_home() -> tuple[Path, dict[str, str]]:
+    """A new folder to be HOME while Ray starts, and the variables that keep it on this machine."""
+    private = Path(tempfile.mkdtemp(prefix="gr-", dir=_short_temporary_folder()))
+    (private / "token").write_text(secrets.token_hex(32))
+    # Ray asks cloud metadata addresses where it runs, unless the home folder has this file.
+    (private / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    return private, _LOCAL_DRIVER | {"RAY_AUTH_TOKEN_PATH": str(private / "token")}
 
 
 def _short_temporary_folder() -> str:
