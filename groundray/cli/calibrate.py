@@ -1,5 +1,5 @@
 from groundray import storage
-from groundray.cli.options import AsJson, Data, Index, Model, Overrides, open_system
+from groundray.cli.options import AsJson, ChangedModel, Data, Index, Overrides, open_system
 from groundray.cli.tables import print_json, print_table
 from groundray.data.reading import read_turns
 from groundray.errors import GroundrayError
@@ -10,7 +10,7 @@ _LEAST_TURNS = 5
 
 
 def calibrate(
-    model: Model,
+    model: ChangedModel,
     data: Data,
     index: Index = None,
     as_json: AsJson = False,

@@ -1,12 +1,23 @@
 from contextlib import nullcontext
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from groundray.cli.floors import Floors, enforce, parse_floors
-from groundray.cli.options import Address, AsJson, Data, Index, Model, Overrides, open_system
+from groundray.cli.options import (
+    Address,
+    AsJson,
+    Data,
+    Index,
+    Model,
+    Overrides,
+    Place,
+    open_system,
+    source,
+    source_or_name,
+    target,
+)
 from groundray.cli.tables import print_json, print_scores
 from groundray.cluster.session import ray_session
 from groundray.data.dialogues import group_dialogues
@@ -14,6 +25,7 @@ from groundray.data.leaderboard import write_leaderboard
 from groundray.data.reading import read_predictions, read_turns
 from groundray.dialogue import Grounding, Turn
 from groundray.errors import GroundrayError
+from groundray.locations import Location, location
 from groundray.storage import write_lines
 
 if TYPE_CHECKING:
@@ -44,7 +56,9 @@ History = Annotated[
 def predict(
     model: Model,
     data: Data,
-    out: Annotated[Path, typer.Option(help="The file to write; with --format focus, a folder.")],
+    out: Annotated[
+        Place, typer.Option(parser=target, help="The file to write; with --format focus, a folder.")
+    ],
     index: Index = None,
     only: Only = None,
     form: Annotated[Format, typer.Option("--format", help="focus: the leaderboard's files.")] = (
@@ -70,9 +84,11 @@ def predict(
 
 
 def score(
-    predictions: Annotated[Path, typer.Argument(help="What `predict` wrote.")],
+    predictions: Annotated[Place, typer.Argument(parser=source, help="What `predict` wrote.")],
     data: Data,
-    against: Annotated[Path | None, typer.Option(help="Predictions to compare with.")] = None,
+    against: Annotated[
+        Place | None, typer.Option(parser=source, help="Predictions to compare with.")
+    ] = None,
     fail_under: Floors = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,9 +102,14 @@ def evaluate(
     model: Model,
     data: Data,
     against: Annotated[
-        str | None, typer.Option(help="Another model, or its predictions, to compare with.")
+        str | None,
+        typer.Option(
+            parser=source_or_name, help="Another model, or its predictions, to compare with."
+        ),
     ] = None,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    report: Annotated[
+        Place | None, typer.Option(parser=target, help="Write an HTML report here.")
+    ] = None,
     index: Index = None,
     only: Only = None,
     history: History = Whose.gold,
@@ -103,8 +124,8 @@ def evaluate(
         _check_output(report, data)
     system = open_system(model, index, overrides)
     rival: Predictions | None = None
-    if against and Path(against).is_file():
-        rival = read_predictions(Path(against), turns)
+    if against and location(against).is_file():
+        rival = read_predictions(location(against), turns)
     elif against:
         rival = _predict(open_system(against, index, None), turns, only, history, address)
     predictions = _predict(system, turns, only, history, address)
@@ -117,12 +138,12 @@ def evaluate(
     enforce(floors, summary)
 
 
-def _check_output(out: Path, data: Path) -> None:
+def _check_output(out: Location, data: Location) -> None:
     if out.is_dir() or out.resolve() in (data.resolve(), data.resolve().parent):
         raise GroundrayError(f"{out} is a folder or the data itself; name a file to write")
 
 
-def _labelled_turns(data: Path) -> list[Turn]:
+def _labelled_turns(data: Location) -> list[Turn]:
     turns = read_turns(data)
     if not any(
         any((t.reply, t.must_contain, t.must_not_contain, t.kind))

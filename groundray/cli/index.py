@@ -1,19 +1,22 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from groundray.cli.options import Overrides, parse_overrides
+from groundray.cli.options import Overrides, Place, parse_overrides, source, target
 from groundray.progress import console
 from groundray.retrieval.index.layout import IndexConfig, check_writable
 
 
 def index(
     paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", help="Text, Markdown, HTML, PDF or JSONL; or folders."),
+        list[Place],
+        typer.Argument(
+            metavar="PATH...", parser=source, help="Text, Markdown, HTML, PDF or JSONL; or folders."
+        ),
     ],
-    out: Annotated[Path, typer.Option(metavar="INDEX", help="The index to write or update.")],
+    out: Annotated[
+        Place, typer.Option(metavar="INDEX", parser=target, help="The index to write or update.")
+    ],
     overrides: Overrides = None,
 ) -> None:
     """Index documents. Run again, it embeds only what changed."""

@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from groundray.cli.options import AsJson
+from groundray.cli.options import AsJson, Place, source
 from groundray.cli.tables import print_json, print_table
 from groundray.data.dialogues import group_dialogues
 from groundray.data.reading import read_turns
@@ -11,7 +10,7 @@ from groundray.systems import SYSTEMS
 
 
 def check(
-    file: Annotated[Path, typer.Argument(help="Turns: a .jsonl or a FoCus file.")],
+    file: Annotated[Place, typer.Argument(parser=source, help="Turns: a .jsonl or a FoCus file.")],
     as_json: AsJson = False,
 ) -> None:
     """Say what a file of turns holds, or what is wrong with it."""

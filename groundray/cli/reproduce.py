@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from groundray.cli.options import Address, AsJson, Overrides, parse_overrides
+from groundray.cli.options import Address, AsJson, Overrides, Place, parse_overrides, source, target
 from groundray.cli.tables import print_json, print_table
 from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
@@ -16,18 +16,19 @@ _SHORT_EPOCHS, _LONG_EPOCHS = 5, 30
 
 
 def reproduce(
-    train_file: Annotated[Path, typer.Option("--train", help="Turns to train on.")],
-    valid_file: Annotated[Path, typer.Option("--valid", help="Turns to score.")],
-    out: Annotated[Path, typer.Option(help="Where models are kept, to be reused.")] = Path(
-        "groundray-reproduce"
-    ),
+    train_file: Annotated[Place, typer.Option("--train", parser=source, help="Turns to train on.")],
+    valid_file: Annotated[Place, typer.Option("--valid", parser=source, help="Turns to score.")],
+    out: Annotated[
+        Place, typer.Option(parser=target, help="Where models are kept, to be reused.")
+    ] = Path("groundray-reproduce"),
     epochs: Annotated[
         int, typer.Option(min=0, help="BART epochs that may be spent on a model. 0 trains nothing.")
     ] = _LONG_EPOCHS,
     max_steps: Annotated[int | None, typer.Option(help="Steps for each network, at most.")] = None,
     turns: Annotated[int | None, typer.Option(min=1, help="Score only the first turns.")] = None,
     model: Annotated[
-        Path | None, typer.Option(help="A trained `paper` to stand for the 5-epoch model.")
+        Place | None,
+        typer.Option(parser=source, help="A trained `paper` to stand for the 5-epoch model."),
     ] = None,
     as_json: AsJson = False,
     address: Address = None,
@@ -42,7 +43,7 @@ def reproduce(
     from groundray.training.run import train_system
     from groundray.training.workspace import run_digest
 
-    def opened(folder: Path) -> Any:
+    def opened(folder: Place) -> Any:
         system = open_model(folder, {"exact": True})
         if system.name != "paper":
             raise GroundrayError(f"{folder} is a model of {system.name!r}, not of 'paper'")

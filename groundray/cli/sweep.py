@@ -1,10 +1,18 @@
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from groundray.cli.options import Address, AsJson, Data, Model, Overrides, parse_overrides
+from groundray.cli.options import (
+    Address,
+    AsJson,
+    ChangedModel,
+    Data,
+    Overrides,
+    Place,
+    parse_overrides,
+    source,
+)
 from groundray.cli.tables import print_json, print_sweep
 from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
@@ -14,9 +22,11 @@ from groundray.training.space import Space, read_space
 
 
 def sweep(
-    model: Model,
+    model: ChangedModel,
     data: Data,
-    space: Annotated[Path | None, typer.Option(help="A YAML file of settings to try.")] = None,
+    space: Annotated[
+        Place | None, typer.Option(parser=source, help="A YAML file of settings to try.")
+    ] = None,
     as_json: AsJson = False,
     address: Address = None,
     overrides: Overrides = None,

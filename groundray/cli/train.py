@@ -1,24 +1,38 @@
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from groundray.cli.options import Address, Overrides, parse_overrides
+from groundray.cli.options import (
+    Address,
+    Overrides,
+    Place,
+    parse_overrides,
+    source,
+    source_or_name,
+    target,
+)
 from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
 from groundray.systems import DEFAULT_SYSTEM, new_system
 
 
 def train(
-    train_file: Annotated[Path, typer.Option("--train", help="Turns to train on.")],
-    out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    train_file: Annotated[Place, typer.Option("--train", parser=source, help="Turns to train on.")],
+    out: Annotated[Place, typer.Option(parser=target, help="The model folder to write.")],
     system: Annotated[
-        str, typer.Argument(metavar="[SYSTEM | RECIPE.yaml]", help="What to train.")
+        str,
+        typer.Argument(
+            metavar="[SYSTEM | RECIPE.yaml]", parser=source_or_name, help="What to train."
+        ),
     ] = DEFAULT_SYSTEM,
     valid_file: Annotated[
-        Path | None,
-        typer.Option("--valid", help="Turns that pick the best epoch. Default: split off --train."),
+        Place | None,
+        typer.Option(
+            "--valid",
+            parser=source,
+            help="Turns that pick the best epoch. Default: split off --train.",
+        ),
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Workers, each with one GPU if any.")] = None,
     max_steps: Annotated[int | None, typer.Option(help="Steps for each network, at most.")] = None,
