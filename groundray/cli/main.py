@@ -14,8 +14,10 @@ from groundray.cli import (
     fetch,
     index,
     inspect,
+    jobs,
     reproduce,
     serve,
+    submit,
     sweep,
     train,
 )
@@ -40,11 +42,13 @@ for command in (
     index.index,
     chat.chat,
     serve.serve,
+    submit.submit,
     inspect.systems,
     reproduce.reproduce,
     fetch.fetch,
 ):
     app.command()(command)
+app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:

@@ -27,14 +27,14 @@ _READERS = {
     ".htm": read_html,
     ".pdf": read_pdf,
 }
-_SUFFIXES = [*_READERS, ".jsonl", ".ndjson"]
+SUFFIXES = [*_READERS, ".jsonl", ".ndjson"]
 
 
 def read_documents(
     paths: Sequence[Path], characters: int = 500, leave_out: Path | None = None
 ) -> list[Passage]:
     """The passages of every file, of about `characters` at most, in the order of their sources."""
-    files, skipped = find_files(paths, _SUFFIXES, leave_out)
+    files, skipped = find_files(paths, SUFFIXES, leave_out)
     passages = []
     with progress_bar("Reading", len(files)) as bar:
         for done, file in enumerate(files, 1):
@@ -48,7 +48,7 @@ def read_documents(
         logger.warning("skipped %s: %s", path, reason)
     if not passages:
         places = ", ".join(map(str, paths))
-        raise GroundrayError(f"no text in {places}; the formats are {', '.join(_SUFFIXES)}")
+        raise GroundrayError(f"no text in {places}; the formats are {', '.join(SUFFIXES)}")
     return passages
 
 

@@ -1,0 +1,23 @@
+"""What a job runs: a command whose results are marked, since Ray keeps both streams in one log."""
+
+from contextlib import redirect_stdout
+from io import StringIO
+
+RESULT = "result| "
+
+
+def _run() -> None:
+    from groundray.cli.main import main
+
+    results = StringIO()
+    try:
+        with redirect_stdout(results):
+            main()
+    finally:
+        results.seek(0)
+        for line in results:
+            print(RESULT + line.removesuffix("\n"))
+
+
+if __name__ == "__main__":
+    _run()
