@@ -60,6 +60,8 @@ class Shipment:
                 )
             logger.info("%s is written on the cluster, not on this machine", text)
             return text
+        if path.parent.is_file():  # ARCHIVE.zip/FILE
+            return f"{self._place(str(path.parent))}/{path.name}"
         if not (path.exists() or path.is_absolute() or text in SYSTEMS):
             raise GroundrayError(f"{text}: no such file or folder")
         return self._place(text, self._documents(path) if parameter.name == "paths" else None)

@@ -16,7 +16,9 @@ def submit(
     context: typer.Context,
     command: Annotated[
         list[str],
-        typer.Argument(metavar="-- COMMAND...", help="train, sweep, predict, evaluate or index."),
+        typer.Argument(
+            metavar="COMMAND", help="After --: train, sweep, predict, evaluate or index."
+        ),
     ],
     address: Url = TUNNEL,
     no_wait: Annotated[
@@ -38,7 +40,7 @@ def submit(
         jobs = connect(address)
         size, inputs = archive.stat().st_size / 2**20, len(shipment.bundle.inputs)
         console.print(f"Sending the code and {inputs} input file(s), {size:.1f} MiB, to {jobs.url}")
-        entrypoint = ["python", "-m", submitted.__name__, *shipment.words]
+        entrypoint = ["python", "-P", "-m", submitted.__name__, *shipment.words]
         try:
             job = jobs.submit(entrypoint, archive, shlex.join(command))
         except KeyboardInterrupt:

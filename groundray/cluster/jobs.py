@@ -41,13 +41,16 @@ class Jobs:
         with self._explained():
             self._client = JobSubmissionClient(self.url)
 
-    def submit(self, entrypoint: Sequence[str], folder: Path, command: str) -> str:
-        """`folder` is a zip file that becomes the working folder. Returns the job's id."""
+    def submit(self, entrypoint: Sequence[str], archive: Path, command: str) -> str:
+        """The zip file is unpacked on each node, onto Python's path. Returns the job's id."""
         with self._explained():
+            # Not as working_dir: where nodes share Ray's temporary folder, each would delete it
+            # under the others and unpack it again. For py_modules, Ray uploads no zip by itself.
+            package = self._client._upload_package_if_needed(str(archive), False, is_file=True)
             job: str = self._client.submit_job(
                 entrypoint=shlex.join(entrypoint),
                 submission_id=f"groundray-{secrets.token_hex(4)}",
-                runtime_env={"working_dir": str(folder)},
+                runtime_env={"py_modules": [package]},
                 metadata={"command": command},
             )
         return job

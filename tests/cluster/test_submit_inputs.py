@@ -11,6 +11,7 @@ import pytest
 from groundray.cli.options import parse_overrides
 from groundray.cli.shipping import Shipment
 from groundray.data.documents.reading import read_documents
+from groundray.data.reading import SAMPLE, read_turns
 from groundray.errors import GroundrayError
 from tests.cluster.parsing import parse, root_context
 
@@ -63,6 +64,14 @@ def test_a_recipe_takes_its_local_networks_along():
     overrides = parse_overrides(job["overrides"])
     assert overrides["knowledge.base"] == "org/name"
     assert (in_job(overrides["generator.base"]) / "config.json").exists()
+
+
+def test_a_file_in_an_archive_takes_the_archive():
+    with ZipFile("focus.zip", "w") as archive:
+        archive.write(SAMPLE / "test.jsonl", "test.jsonl")
+    job, files = ship("evaluate pretrained --data focus.zip/test.jsonl")
+    assert files == {"focus.zip"}
+    assert read_turns(in_job(job["data"])) == read_turns(SAMPLE / "test.jsonl")
 
 
 def test_a_system_is_not_mistaken_for_a_folder_of_its_name():
