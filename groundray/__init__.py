@@ -18,7 +18,7 @@ def load(
     overrides: Mapping[str, Any] | None = None,
     index: str | PathLike[str] | None = None,
 ) -> "Bot":
-    """Open a model folder or "pretrained". `overrides` maps dotted settings to values."""
+    """Open a model's folder or URL, or "pretrained". `overrides` maps dotted keys to values."""
     from groundray.bot import Bot
     from groundray.systems import open_model
 

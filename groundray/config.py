@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from groundray.errors import GroundrayError, first_cause
+from groundray.locations import Location
 
 
 class Settings(BaseModel):
@@ -55,7 +55,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Location) -> dict[str, Any]:
     try:
         values = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
@@ -163,6 +163,11 @@ class TrainingConfig(Settings):
     seed: int = Field(0, ge=0)
     max_steps: int | None = Field(None, ge=1)
     checkpoint_minutes: float = Field(10.0, ge=0)
+    checkpoint_steps: int | None = Field(None, ge=1)
+    keep_checkpoints: int = Field(1, ge=1)
+    max_restarts: int = Field(3, ge=0)
+    tensorboard: bool = True
+    tracker: Literal["mlflow", "wandb"] | None = None
     rendezvous: Literal["auto", "tcp"] = "auto"
     deepspeed: dict[str, Any] = {}
 

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from groundray.data.reading import SAMPLE, read_turns
+from groundray.locations import location
 from tests import tiny
 from tests.commands import run, settings
+from tests.stores import BUCKET, s3_server
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +15,22 @@ def public_data():
     if "GROUNDRAY_DATA" not in os.environ:
         pytest.skip("set GROUNDRAY_DATA to the folder of public data sets")
     return Path(os.environ["GROUNDRAY_DATA"])
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory):
+    """From here on, this process and those that it starts have an S3 of their own."""
+    with s3_server() as variables, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GROUNDRAY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield location(f"s3://{BUCKET}")
+
+
+@pytest.fixture
+def remote(bucket, tmp_path):
+    """An empty folder in the bucket."""
+    return bucket / tmp_path.name
 
 
 @pytest.fixture(scope="session")

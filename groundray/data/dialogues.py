@@ -1,11 +1,11 @@
 """Which turns belong to one conversation."""
 
+import hashlib
 import random
 from collections.abc import Sequence
 
+from groundray.data.spool import Subset
 from groundray.dialogue import Turn
-
-_Exchanges = tuple[str, ...]
 
 
 def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
@@ -14,17 +14,19 @@ def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
     Without a `dialogue_id`, turns belong together when they share the persona and the opening
     exchange.
     """
-    groups: dict[str | tuple[_Exchanges, _Exchanges], list[int]] = {}
+    groups: dict[str | bytes, list[int]] = {}
     for position, turn in enumerate(turns):
         said = [message.content for message in turn.messages if message.role != "system"]
         opening = (*said, turn.reply or f"#{position}")[:2]
-        groups.setdefault(turn.dialogue_id or (tuple(turn.persona), opening), []).append(position)
+        # A digest, since the texts of all dialogues may not fit in memory.
+        key = turn.dialogue_id or hashlib.sha256(repr((turn.persona, opening)).encode()).digest()
+        groups.setdefault(key, []).append(position)
     return list(groups.values())
 
 
 def split_dialogues(
     turns: Sequence[Turn], share: float, seed: int, limit: int = 2000
-) -> tuple[list[Turn], list[Turn]]:
+) -> tuple[Sequence[Turn], list[Turn]]:
     """The turns to train on, and whole dialogues held out: `share` of the turns, or `limit`."""
     dialogues = group_dialogues(turns)
     random.Random(seed).shuffle(dialogues)
@@ -34,6 +36,6 @@ def split_dialogues(
             break
         held.update(dialogue)
     return (
-        [turn for position, turn in enumerate(turns) if position not in held],
-        [turn for position, turn in enumerate(turns) if position in held],
+        Subset(turns, (position for position in range(len(turns)) if position not in held)),
+        [turns[position] for position in sorted(held)],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from groundray.data.spool import Spool
 from groundray.data.words import ADDRESSES_USER, Rarity, sentences, stems
 from groundray.dialogue import Turn
 
@@ -14,7 +15,7 @@ _PERSONA_COVER = 0.5
 
 @dataclass
 class Labelled:
-    turns: list[Turn] = field(default_factory=list)
+    turns: Spool = field(default_factory=Spool)
     derived_knowledge: int = 0
     derived_persona: int = 0
     without_reply: int = 0
@@ -33,7 +34,7 @@ class Labelled:
 
 def complete_labels(turns: Sequence[Turn]) -> Labelled:
     """Labels that are given are never changed."""
-    unlabelled = [turn for turn in turns if _lacks_knowledge(turn) or _lacks_persona(turn)]
+    unlabelled = (turn for turn in turns if _lacks_knowledge(turn) or _lacks_persona(turn))
     rarity = Rarity.fit(
         text
         for turn in unlabelled

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from groundray.data.dialogues import group_dialogues
 from groundray.dialogue import Grounding, Reply, Turn
+from groundray.locations import Location
 from groundray.storage import write_lines
 
 
 def write_leaderboard(
-    folder: Path, turns: Sequence[Turn], predictions: Sequence[Grounding]
-) -> list[Path]:
+    folder: Location, turns: Sequence[Turn], predictions: Sequence[Grounding]
+) -> list[Location]:
     answers: dict[str, list[dict[str, Any]]] = {
         "answer_grounding.json": [
             {

@@ -16,42 +16,50 @@ from groundray.data.archive import find_member
 from groundray.data.focus import focus_turns
 from groundray.dialogue import Prediction, Turn
 from groundray.errors import GroundrayError, first_cause
+from groundray.locations import Location, StoreError
 
 SAMPLE = Path(__file__).with_name("sample")
 
 logger = logging.getLogger(__name__)
-_File = Path | zipfile.Path
+_File = Location | zipfile.Path
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_turns(path: Path, split: str = "valid") -> list[Turn]:
+def read_turns(path: Location, split: str = "valid") -> list[Turn]:
     """From a zip archive, the file of `split`, or the one named as ARCHIVE.zip/FILE."""
+    return list(stream_turns(path, split))
+
+
+def stream_turns(path: Location, split: str = "valid") -> Iterator[Turn]:
     with _naming(path):
         within = path.parent.suffix.lower() == ".zip" and path.parent.is_file()
         if not within and path.suffix.lower() != ".zip":
-            return _file_turns(path)
-        with zipfile.ZipFile(path.parent if within else path) as archive:
+            yield from _file_turns(path)
+            return
+        packed = path.parent if within else path
+        with packed.open("rb") as file, zipfile.ZipFile(file) as archive:
             member = find_member(archive, path.name if within else split)
-            logger.info("%s: reading %s", archive.filename, member.name)
-            return _file_turns(member)
+            logger.info("%s: reading %s", packed, member.name)
+            yield from _file_turns(member)
 
 
-def _file_turns(path: _File) -> list[Turn]:
+def _file_turns(path: _File) -> Iterator[Turn]:
     suffix = path.suffix.lower()
     if suffix == ".json":
-        turns = list(focus_turns(_parse(path.read_bytes())))
+        turns = focus_turns(_parse(path.read_bytes()))
     elif suffix in (".jsonl", ".ndjson"):
         turns = _jsonl_turns(path)
     elif path.exists():
         raise GroundrayError("expected turns in a .jsonl file, or a FoCus .json or .zip file")
     else:
         raise GroundrayError("No such file")
-    if not turns:
+    if (first := next(turns, None)) is None:
         raise GroundrayError("the file holds no turns")
-    return turns
+    yield first
+    yield from turns
 
 
-def read_predictions(path: Path, turns: Sequence[Turn]) -> list[Prediction]:
+def read_predictions(path: Location, turns: Sequence[Turn]) -> list[Prediction]:
     """One prediction for each turn, in the turns' order. They are matched by id."""
     waiting: dict[str | None, deque[int]] = {}
     for position, turn in enumerate(turns):
@@ -80,17 +88,15 @@ def read_predictions(path: Path, turns: Sequence[Turn]) -> list[Prediction]:
     return [matched[position] for position in range(len(turns))]
 
 
-def _jsonl_turns(path: _File) -> list[Turn]:
-    turns = []
+def _jsonl_turns(path: _File) -> Iterator[Turn]:
     unknown: set[str] = set()
     for number, (line, fields) in enumerate(_objects(path), 1):
         unknown |= fields.keys() - Turn.model_fields.keys()
         if fields.get("id") is None:
             fields["id"] = number
-        turns += [_validate(Turn, turn, line) for turn in _log_turns(fields) or [fields]]
+        yield from (_validate(Turn, turn, line) for turn in _log_turns(fields) or [fields])
     if unknown:
         logger.warning("%s: fields not used: %s", path, ", ".join(sorted(unknown)))
-    return turns
 
 
 def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
@@ -145,9 +151,11 @@ def _validate(model: type[Model], fields: dict[str, Any], line: int) -> Model:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Location) -> Iterator[None]:
     try:
         yield
+    except StoreError:
+        raise
     except GroundrayError as error:
         raise GroundrayError(f"{path}: {error}") from None
     except zipfile.BadZipFile as error:

@@ -65,8 +65,12 @@ class Rarity(Record):
 
     @classmethod
     def fit(cls, texts: Iterable[str]) -> Self:
-        distinct = set(texts)
-        counts = Counter(stem for text in distinct for stem in stems(text))
+        distinct: set[int] = set()  # hashes, since the texts may not fit in memory
+        counts: Counter[str] = Counter()
+        for text in texts:
+            if hash(text) not in distinct:
+                distinct.add(hash(text))
+                counts.update(stems(text))
         return cls(
             weights={
                 stem: round(1 - math.log(count, len(distinct)), 4)

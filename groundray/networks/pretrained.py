@@ -12,6 +12,8 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from groundray.errors import GroundrayError
+from groundray.locations import location
+from groundray.storage import fetch
 
 _PINNED = {
     "cross-encoder/ms-marco-MiniLM-L12-v2": "7b0235231ca2674cb8ca8f022859a6eba2b1c968",
@@ -30,8 +32,8 @@ transformers.logging.disable_progress_bar()
 
 def locate(base: str | Path) -> Path:
     """The folder of a model, downloaded first if `base` is a hub name not yet in the cache."""
-    if Path(base).is_dir():
-        return Path(base)
+    if (folder := fetch(location(base))).is_dir():
+        return folder
     name, _, revision = str(base).partition("@")
     request: dict[str, Any] = {
         "revision": revision or _PINNED.get(name),

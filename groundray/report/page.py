@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from groundray import storage
 from groundray.dialogue import Grounding, Turn
+from groundray.locations import Location
 from groundray.metrics.scores import BASELINE_TITLES, METRICS, count
 from groundray.report.plots import sweep_plot, threshold_plot
 from groundray.systems.base import System
@@ -18,7 +18,7 @@ _WORST_BY = ("rouge_l", "passed", "knowledge_accuracy", "persona_accuracy")
 
 
 def write_report(
-    path: Path,
+    path: Location,
     names: dict[str, str | None],
     system: System[Any],
     turns: Sequence[Turn],

@@ -1,7 +1,7 @@
 """Fitting the score that a reading must reach to count as an answer."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -17,7 +17,7 @@ _MAY_REFUSE = 0.005
 logger = logging.getLogger(__name__)
 
 
-def fit_familiar_threshold(checked: Retriever, turns: Sequence[Turn]) -> float:
+def fit_familiar_threshold(checked: Retriever, turns: Iterable[Turn]) -> float:
     """The usual threshold, unless the data is chat whose passages often answer only loosely."""
     answered = list(islice((turn for turn in turns if turn.knowledge_index is not None), _SAMPLE))
     readings = [grounding.reading for grounding in checked.ground(answered)]

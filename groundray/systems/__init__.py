@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from groundray.config import read_yaml
 from groundray.errors import GroundrayError
+from groundray.locations import Location, Remote, location
 from groundray.storage import read_manifest
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def new_system(name_or_recipe: str, overrides: Mapping[str, Any]) -> System[Any]
     """An untrained system."""
     if not name_or_recipe.endswith((".yaml", ".yml")):
         return _build(name_or_recipe, None, overrides)
-    recipe = read_yaml(Path(name_or_recipe))
+    recipe = read_yaml(location(name_or_recipe))
     try:
         system = _build(str(recipe.pop("system", DEFAULT_SYSTEM)), None, recipe)
     except GroundrayError as error:
@@ -50,18 +50,18 @@ def new_system(name_or_recipe: str, overrides: Mapping[str, Any]) -> System[Any]
     return system.override(overrides)
 
 
-def open_model(model: str | PathLike[str], overrides: Mapping[str, Any]) -> System[Any]:
+def open_model(model: str | PathLike[str] | Remote, overrides: Mapping[str, Any]) -> System[Any]:
     """A model folder or, where there is no such folder, a system's untrained networks."""
-    folder = Path(model)
+    folder = location(model)
     if overrides.get("index"):  # workers run in another directory
-        overrides = {**overrides, "index": str(Path(overrides["index"]).resolve())}
+        overrides = {**overrides, "index": str(location(overrides["index"]).resolve())}
     if str(model) in SYSTEMS and not folder.exists():
         return new_system(str(model), overrides)
     manifest = read_manifest(folder)
     return _build(manifest.system, folder.resolve(), manifest.config).override(overrides)
 
 
-def _build(name: str, folder: Path | None, settings: Mapping[str, Any]) -> System[Any]:
+def _build(name: str, folder: Location | None, settings: Mapping[str, Any]) -> System[Any]:
     if name not in SYSTEMS:
         raise GroundrayError(f"unknown system {name!r}; choose from {', '.join(SYSTEMS)}")
     system_class: type[System[Any]] = resolve_name(SYSTEMS[name].target)

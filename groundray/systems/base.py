@@ -12,6 +12,7 @@ from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Reply, Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware, detect, settle_memory
+from groundray.locations import Location, location
 from groundray.networks.pretrained import locate
 from groundray.pipeline import Quoter, ReplyWriter, retrieve_then_generate
 from groundray.reranking.reader import Reader
@@ -21,6 +22,7 @@ from groundray.retrieval.index.layout import read_index_manifest
 from groundray.retrieval.index.search import PassageIndex
 from groundray.retrieval.indexed import Indexed
 from groundray.stages import Generator, Objective, Ports, Retriever
+from groundray.storage import fetch_part
 
 Config = TypeVar("Config", bound=SystemConfig)
 
@@ -54,7 +56,7 @@ class System(ABC, Generic[Config]):
     defaults: ClassVar[Any]
     needs_training: ClassVar[bool] = True
 
-    def __init__(self, config: Config, folder: Path | None = None) -> None:
+    def __init__(self, config: Config, folder: Location | None = None) -> None:
         self.config = config
         self.folder = folder  # None until it is trained
 
@@ -71,7 +73,9 @@ class System(ABC, Generic[Config]):
 
     def retriever(self) -> Retriever:
         index = (
-            PassageIndex(Path(self.config.index), self.hardware()) if self.config.index else None
+            PassageIndex(location(self.config.index), self.hardware())
+            if self.config.index
+            else None
         )
         retriever = self.checked(Indexed(self.selector(), index))
         settle_memory()
@@ -105,12 +109,16 @@ class System(ABC, Generic[Config]):
     def prepare(self, replies: bool = True) -> None:
         """Fail now, and download now, what would otherwise happen in a worker or a replica."""
         if replies and self.needs_training:
-            self.part("generator")
+            self.trained_folder("generator")
         if self.config.index:
-            read_index_manifest(Path(self.config.index))
-        for name, base in self.bases().items():
-            if self.folder is None or name in ("reader", "support"):
-                locate(base)
+            read_index_manifest(location(self.config.index))
+        for base in self.outside_bases():
+            locate(base)
+
+    def outside_bases(self) -> list[str]:
+        """The pre-trained networks in use that the model's folder does not hold."""
+        outside = self.bases().keys() if self.folder is None else ("reader", "support")
+        return [base for name, base in self.bases().items() if name in outside]
 
     def bases(self) -> dict[str, str]:
         """The pre-trained networks in use, by their section of the config."""
@@ -136,9 +144,13 @@ class System(ABC, Generic[Config]):
         return detect(self.config.device, self.config.exact)
 
     def part(self, name: str) -> Path:
+        """On this machine, to which a remote model's part is fetched."""
+        return fetch_part(self.trained_folder(name), name)
+
+    def trained_folder(self, wanted: str) -> Location:
         if self.folder is None:
             raise GroundrayError(
-                f"{self.name!r} is a system, not a trained model, and has no {name}: "
+                f"{self.name!r} is a system, not a trained model, and has no {wanted}: "
                 f"run `groundray train {self.name}` first"
             )
-        return self.folder / name
+        return self.folder

@@ -115,7 +115,7 @@ class Default(System[DefaultConfig]):
 
     def _calibrate(self, valid: Sequence[Turn], train: Sequence[Turn], folder: Path) -> None:
         chance = random.Random(self.config.training.seed)
-        turns = [*chance.sample(valid, len(valid)), *chance.sample(train, len(train))]
+        turns = (t[i] for t in (valid, train) for i in chance.sample(range(len(t)), len(t)))
         threshold = fit_familiar_threshold(self.checked(self.selector()), turns)
         (folder / _THRESHOLD).write_text(json.dumps(threshold), encoding="utf-8")
 

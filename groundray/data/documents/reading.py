@@ -15,7 +15,9 @@ from groundray.data.documents.plain import read_plain
 from groundray.data.documents.splitting import split
 from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, first_cause
+from groundray.locations import Location, Remote
 from groundray.progress import progress_bar
+from groundray.storage import fetch
 
 logger = logging.getLogger(__name__)
 
@@ -31,10 +33,11 @@ SUFFIXES = [*_READERS, ".jsonl", ".ndjson"]
 
 
 def read_documents(
-    paths: Sequence[Path], characters: int = 500, leave_out: Path | None = None
+    paths: Sequence[Location], characters: int = 500, leave_out: Location | None = None
 ) -> list[Passage]:
     """The passages of every file, of about `characters` at most, in the order of their sources."""
-    files, skipped = find_files(paths, SUFFIXES, leave_out)
+    copies = [_local(path) for path in paths]
+    files, skipped = find_files(copies, SUFFIXES, _among(leave_out, paths, copies))
     passages = []
     with progress_bar("Reading", len(files)) as bar:
         for done, file in enumerate(files, 1):
@@ -50,6 +53,22 @@ def read_documents(
         places = ", ".join(map(str, paths))
         raise GroundrayError(f"no text in {places}; the formats are {', '.join(SUFFIXES)}")
     return passages
+
+
+def _local(place: Location) -> Path:
+    if not place.exists():
+        raise GroundrayError(f"{place}: no such file or folder")
+    return fetch(place)
+
+
+def _among(folder: Location | None, places: Sequence[Location], copies: list[Path]) -> Path | None:
+    """Where a remote folder lies within the copies of `places`."""
+    if not isinstance(folder, Remote):
+        return folder
+    for place, copy in zip(places, copies, strict=True):
+        if isinstance(place, Remote) and folder.key.is_relative_to(place.key):
+            return copy / folder.key.relative_to(place.key)
+    return None
 
 
 def _read(file: File, characters: int) -> list[Passage]:

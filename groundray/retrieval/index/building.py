@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, last_line
 from groundray.hardware import detect
+from groundray.locations import Location
 from groundray.networks import pretrained
 from groundray.progress import progress_bar
 from groundray.retrieval.embedder import Embedder
@@ -32,13 +33,13 @@ class Counts(NamedTuple):
     reused: int
 
 
-def build_index(passages: Sequence[Passage], folder: Path, config: IndexConfig) -> Counts:
+def build_index(passages: Sequence[Passage], out: Location, config: IndexConfig) -> Counts:
     if not passages:
         raise GroundrayError("there are no passages to index")
     check_encoder(config.encoder)
     version = revision(config.encoder.base)
     texts = [passage.content for passage in passages]
-    with layout.new_data(folder) as data:
+    with layout.local_copy(out) as folder, layout.new_data(folder) as data:
         known = _reusable(folder, config, version)
         new = [text for text in texts if text not in known]
         known |= _embed(list(dict.fromkeys(new)), config)

@@ -6,6 +6,7 @@ New data is written beside the old, so replacing the manifest swaps the index in
 import re
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +17,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from groundray.config import BaseConfig, Settings
 from groundray.errors import GroundrayError, first_cause
-from groundray.storage import check_files, write_lines
+from groundray.locations import Location, Remote
+from groundray.storage import check_files, download, write_lines
 
 FORMAT_VERSION = 1
 MANIFEST = "index.json"
@@ -53,7 +55,7 @@ class IndexManifest(_Header):
         return self.config.encoder.base
 
 
-def read_index_manifest(folder: Path) -> IndexManifest:
+def read_index_manifest(folder: Location) -> IndexManifest:
     while True:
         content = _current_format(folder)
         try:
@@ -67,7 +69,7 @@ def read_index_manifest(folder: Path) -> IndexManifest:
                 raise
 
 
-def _current_format(folder: Path) -> bytes:
+def _current_format(folder: Location) -> bytes:
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "no such folder"
         raise GroundrayError(f"{folder} is not an index: {cause}")
@@ -85,7 +87,7 @@ def _current_format(folder: Path) -> bytes:
     return content
 
 
-def check_writable(folder: Path) -> None:
+def check_writable(folder: Location) -> None:
     """Only an index is replaced, or what a first run that was killed left of one."""
     if (folder / MANIFEST).exists():
         _current_format(folder)
@@ -93,7 +95,7 @@ def check_writable(folder: Path) -> None:
         raise GroundrayError(f"{folder} exists and is not an index; choose another --out")
 
 
-def _is_leftover(path: Path) -> bool:
+def _is_leftover(path: Location) -> bool:
     return path.name.startswith((_LOCK, f".{MANIFEST}.")) or bool(re.match(_DATA, path.name))
 
 
@@ -118,6 +120,27 @@ def new_data(folder: Path) -> Iterator[Path]:
             for path in folder.iterdir():
                 if re.match(_DATA, path.name) and path.name not in named:
                     shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def local_copy(folder: Location) -> Iterator[Path]:
+    """Yield a folder to build in. A remote index then follows it, the manifest last."""
+    if not isinstance(folder, Remote):
+        yield folder
+        return
+    check_writable(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, old = Path(scratch), None
+        with suppress(FileNotFoundError, ValidationError):
+            old = IndexManifest.model_validate_json((folder / MANIFEST).read_bytes())
+        if old:
+            download(folder / old.data, copy / old.data)
+            publish(copy, old)
+        yield copy
+        for name in [*read_index_manifest(copy).files, MANIFEST]:
+            (folder / name).upload(copy / name)
+    if old:  # any other data may be that of a run that is still writing
+        (folder / old.data).remove()
 
 
 def publish(folder: Path, manifest: IndexManifest) -> None:

@@ -11,11 +11,13 @@ from safetensors import SafetensorError
 from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, last_line
 from groundray.hardware import Hardware
+from groundray.locations import Location, StoreError
 from groundray.retrieval.embedder import Embedder
 from groundray.retrieval.index import layout
 from groundray.retrieval.index.dense import Dense
 from groundray.retrieval.index.lexical import Lexical
 from groundray.retrieval.index.passages import Passages
+from groundray.storage import fetch
 
 _PROPOSALS = 100
 _BM25_WEIGHT = 0.3  # on FoCus turns, 0.2 to 0.4 all found more passages than fusing ranks did
@@ -31,12 +33,14 @@ class Hit(NamedTuple):
 class PassageIndex:
     """Holds the whole index in memory, so the folder may be replaced while it is in use."""
 
-    def __init__(self, folder: Path, hardware: Hardware) -> None:
+    def __init__(self, folder: Location, hardware: Hardware) -> None:
         while True:
             self.manifest = layout.read_index_manifest(folder)
             try:
-                self._load(folder / self.manifest.data, hardware)
+                self._load(fetch(folder / self.manifest.data, slot=folder), hardware)
                 return
+            except StoreError:
+                raise
             except (GroundrayError, OSError, ValueError, TypeError, SafetensorError) as error:
                 if layout.read_index_manifest(folder) == self.manifest:  # not swapped meanwhile
                     raise GroundrayError(f"{folder} is damaged: {last_line(error)}") from None
