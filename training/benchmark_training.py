@@ -22,6 +22,7 @@ from groundray.networks.pretrained import load_seq2seq, load_tokenizer
 from groundray.stages import Example
 from groundray.systems import new_system
 from groundray.systems.base import System, Train
+from groundray.training.examples import Examples
 
 
 class Clock(transformers.TrainerCallback):
@@ -59,7 +60,8 @@ def ours(system: System[Any], step: Train, examples: list[Example], folder: Path
     with ray_session() as cluster:
         from groundray.training.fit import fit
 
-        job = fit(step, (examples, []), system.config, folder, cluster)
+        train, valid = (Examples.write([one], folder / "examples") for one in (examples, []))
+        job = fit(step, (train, valid), system.config, folder, cluster)
     return [record["time"] for record in job.history.news()]
 
 

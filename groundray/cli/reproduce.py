@@ -39,9 +39,9 @@ def reproduce(
     changes = parse_overrides(overrides) | ({"training.max_steps": max_steps} if max_steps else {})
 
     from groundray.metrics.scores import METRICS
+    from groundray.training.identity import Identity
     from groundray.training.reproduce import Reproduction
     from groundray.training.run import train_system
-    from groundray.training.workspace import run_digest
 
     def opened(folder: Place) -> Any:
         system = open_model(folder, {"exact": True})
@@ -52,7 +52,7 @@ def reproduce(
     def trained(count: int) -> Any:
         system = new_system("paper", changes | {"generator.epochs": count})
         # Named by all that decides its weights, so that only the same model is ever reused.
-        folder = out / f"paper-{count}-epochs-{run_digest(system, train)}"
+        folder = out / f"paper-{count}-epochs-{Identity(system, train, []).digest()}"
         if not (folder / MANIFEST).exists():
             train_system(system, train, [], folder, partial(ray_session, address))
         return opened(folder)

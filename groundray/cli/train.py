@@ -13,7 +13,8 @@ from groundray.cli.options import (
     target,
 )
 from groundray.cluster.session import ray_session
-from groundray.data.reading import read_turns
+from groundray.data.reading import stream_turns
+from groundray.data.spool import Spool
 from groundray.systems import DEFAULT_SYSTEM, new_system
 
 
@@ -43,8 +44,8 @@ def train(
     overrides: Overrides = None,
 ) -> None:
     """Train a model. The same command resumes an interrupted run."""
-    turns = read_turns(train_file, "train")
-    valid = read_turns(valid_file) if valid_file else []
+    turns = Spool(stream_turns(train_file, "train"))
+    valid = Spool(stream_turns(valid_file) if valid_file else [])
     shorthands = {"training.workers": workers, "training.max_steps": max_steps}
     given = {key: value for key, value in shorthands.items() if value is not None}
     untrained = new_system(system, parse_overrides(overrides) | given)

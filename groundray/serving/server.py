@@ -6,9 +6,12 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
+from groundray.cluster.capacity import Needs, await_room
 from groundray.cluster.session import Cluster, Connect
+from groundray.cluster.sharing import require_model
 from groundray.errors import GroundrayError, last_line
 from groundray.serving.access import Access
 from groundray.serving.placement import place
@@ -39,6 +42,7 @@ class Server:
 
         from groundray.serving.app import build_app
 
+        require_model(self._cluster, system)
         try:
             serve.run(build_app(system, self._cluster, self._access), name=APPLICATION)
         except RuntimeError as error:
@@ -72,7 +76,7 @@ def running_server(
         from ray import serve
 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
-        place(system.config, cluster)
+        cluster = await_room(cluster, "serving", partial(_least_replicas, system))
         quiet = {"log_level": "ERROR", "enable_access_log": False}
         serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
         try:
@@ -82,6 +86,12 @@ def running_server(
         finally:
             if not cluster.is_local:  # a local cluster is about to end
                 serve.delete(APPLICATION)
+
+
+def _least_replicas(system: System[Any], cluster: Cluster) -> Needs:
+    stages = system.config.serving.retrieval, system.config.serving.generation
+    placed = zip(place(system.config, cluster), stages, strict=True)
+    return [(one.cpus, one.gpus) for one, stage in placed for _ in range(stage.min_replicas)]
 
 
 @contextmanager

@@ -8,13 +8,14 @@ from typing import Any
 
 import deepspeed
 import torch
-from deepspeed.utils import safe_get_full_fp32_param
+from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed, nn
 
 from groundray.config import NetworkConfig, TrainingConfig
 from groundray.hardware import Hardware
-from groundray.stages import Example, Objective
-from groundray.storage import writing
+from groundray.stages import Objective
+from groundray.training.examples import Examples
+from groundray.training.zero import KINDS, WEIGHTS, gather, link_moments, scatter
 
 # ZeRO copies a group's gradients several times a step. On a CPU, copies of this many values stay
 # in the cache, where those of a whole network are fresh memory each time.
@@ -40,7 +41,9 @@ class Engine:
         network: NetworkConfig,
         training: TrainingConfig,
         hardware: Hardware,
+        checkpoint: Path | None,
     ) -> None:
+        """Starts from the weights in `checkpoint`, if there is one. `restore` adds the rest."""
         self.rank, self._workers = distributed.get_rank(), distributed.get_world_size()
         self._objective, self._dropout = objective, training.dropout and network.dropout
         # DeepSpeed takes this as its CUDA device, which is wrong when workers share a card.
@@ -48,6 +51,8 @@ class Engine:
         # An optional op whose build takes half a minute, and fails without a compiler.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         module = _Loss(objective)
+        if checkpoint:
+            module.network.load_state_dict(load_file(_file(checkpoint, WEIGHTS)), strict=False)
         self._optimizer = _optimizer(module, network, _CPU_GROUP if hardware.is_cpu else math.inf)
         settings = {
             "train_micro_batch_size_per_gpu": 1,  # unused: the sampler makes the batches
@@ -65,29 +70,29 @@ class Engine:
             dist_init_required=False,
         )[0]
 
-    def train(self, batch: Sequence[Example], learning_rate: float) -> float:
+    def train(self, examples: Examples, batch: Sequence[int], learning_rate: float) -> float:
         """Take one step on a global batch, and return its mean loss."""
         for group in self._optimizer.param_groups:
             group["lr"] = learning_rate
         self._engine.train(self._dropout)
-        share = self._share(batch) / sum(example.count for example in batch)
+        share = self._share(examples, batch) / examples.count(batch)
         self._engine.backward(share * self._workers)  # DeepSpeed averages the workers' gradients
         self._engine.step()
         return self.total(share.item())
 
     @torch.no_grad()
-    def evaluate(self, examples: Sequence[Example], batch_size: int) -> float:
+    def evaluate(self, examples: Examples, batch_size: int) -> float:
         self._engine.eval()
-        ordered = sorted(examples, key=lambda example: example.length)
-        starts = range(0, len(ordered), batch_size)
-        share = sum(self._share(ordered[start : start + batch_size]).item() for start in starts)
-        return self.total(share) / sum(example.count for example in examples)
+        ordered = examples.lengths.argsort(kind="stable").tolist()
+        batches = (ordered[i : i + batch_size] for i in range(0, len(ordered), batch_size))
+        share = sum(self._share(examples, batch).item() for batch in batches)
+        return self.total(share) / examples.count(ordered)
 
-    def _share(self, batch: Sequence[Example]) -> Tensor:
+    def _share(self, examples: Examples, batch: Sequence[int]) -> Tensor:
         """This worker's part of the summed loss."""
         mine = batch[self.rank :: self._workers]
         # A worker with nothing to do must still take part in every exchange.
-        loss: Tensor = self._engine([example.inputs for example in mine or batch[:1]])
+        loss: Tensor = self._engine([examples.inputs(position) for position in mine or batch[:1]])
         return loss if mine else loss * 0
 
     def total(self, value: float) -> float:
@@ -96,24 +101,49 @@ class Engine:
         distributed.all_reduce(summed)
         return summed.item()
 
-    def export(self, folder: Path) -> None:
-        """Gather the fp32 weights, which ZeRO has spread over the workers, into a plain model."""
-        plain = self._objective.build() if self.rank == 0 else None
-        for name, parameter in self._engine.module.network.named_parameters():
-            if parameter.requires_grad:
-                whole = safe_get_full_fp32_param(parameter)
-                if plain is not None:
-                    plain.get_parameter(name).data = whole.detach().to("cpu", copy=True)
-        if plain is not None:
-            with writing(folder) as draft:
-                self._objective.export(plain, draft)
+    def wait_for_all(self) -> None:
+        self.total(0)
 
-    def save(self, folder: str, state: dict[str, Any]) -> None:
-        self._engine.save_checkpoint(folder, "state", {"loop": state}, save_latest=False)
+    def export(self, folder: Path | None) -> None:
+        """As a plain model. Here and in `save`, one worker has a folder and the rest help it."""
+        weights = gather(self._engine.module.network, WEIGHTS, keep=folder is not None)
+        if folder:
+            plain = self._objective.build()
+            for name, whole in weights.items():
+                plain.get_parameter(name).data = whole
+            self._objective.export(plain, folder)
 
-    def restore(self, folder: str) -> dict[str, Any]:
-        state: dict[str, Any] = self._engine.load_checkpoint(folder, "state")[1]["loop"]
+    def save(self, folder: Path | None) -> None:
+        """Whole tensors, so that any number of workers can take them up, at any ZeRO stage."""
+        link_moments(self._engine.optimizer)
+        for kind in KINDS:
+            tensors = gather(self._engine.module.network, kind, keep=folder is not None)
+            if folder:
+                save_file(tensors, _file(folder, kind))
+            del tensors
+        if folder:
+            updates = next(iter(self._optimizer.state.values()))["step"]
+            save_file({"step": updates.cpu()}, _file(folder, "step"))
+
+    def restore(self, folder: Path, examples: Examples) -> None:
+        # Adam has no state until its first update, and one at a rate of 0 changes no weight.
+        for _ in range(self._engine.gradient_accumulation_steps()):
+            self.train(examples, [0], learning_rate=0)
+        link_moments(self._engine.optimizer)
+        for kind in KINDS:
+            scatter(self._engine.module.network, kind, load_file(_file(folder, kind)))
+        updates = load_file(_file(folder, "step"))["step"]
+        for state in self._optimizer.state.values():
+            state["step"].copy_(updates)
+
+    def restore_deepspeed(self, folder: Path) -> dict[str, Any]:
+        """From the pickles of release 0.1, with as many workers as wrote them."""
+        state: dict[str, Any] = self._engine.load_checkpoint(str(folder), "state")[1]["loop"]
         return state
+
+
+def _file(folder: Path, kind: str) -> Path:
+    return folder / f"{kind}.safetensors"
 
 
 def _optimizer(module: nn.Module, config: NetworkConfig, group_size: float) -> torch.optim.AdamW:

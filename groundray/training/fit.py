@@ -1,26 +1,31 @@
 """Running one network's training on Ray Train, from the driver."""
 
 import logging
+import os
+import signal
 import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
 
 import ray
-from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchConfig, TorchTrainer
 
+from groundray.cluster.capacity import Needs, await_room
 from groundray.cluster.session import Cluster
 from groundray.config import SystemConfig
-from groundray.errors import GroundrayError, last_line
-from groundray.progress import console, progress_bar
-from groundray.stages import Example
+from groundray.errors import GroundrayError
+from groundray.locations import Location
+from groundray.progress import console
 from groundray.systems.base import Train
-from groundray.training.history import History
-from groundray.training.loop import Job, total_steps, train_worker
+from groundray.training.checkpoints import Claim, deepspeed_checkpoint
+from groundray.training.examples import Examples
+from groundray.training.failures import diagnose
+from groundray.training.history import following
+from groundray.training.job import Job
+from groundray.training.loop import train_worker
 from groundray.training.rendezvous import FileRendezvous
 
+_REPLACEMENT_SECONDS = 600  # for a lost node, on a cluster that shows no sign of adding one
 # glibc hands large blocks back to the system at once, and each step would fault them in again.
 _MALLOC = (
     "mmap_max=0",
@@ -35,29 +40,61 @@ _KEEP_FREED_MEMORY = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{knob}" for knob
 
 def fit(
     step: Train,
-    examples: tuple[list[Example], list[Example]],
+    examples: tuple[Examples, Examples],
     config: SystemConfig,
-    folder: Path,
+    folder: Location,
     cluster: Cluster,
+    logs: Location | None = None,
 ) -> Job:
     """Train, or resume from the checkpoint in `folder`. The job says where the results lie."""
     training = config.training
     gpus = training.gpus_per_worker if cluster.uses_gpu(config.device) else 0
-    cpus = training.cpus_per_worker or (1 if gpus else cluster.cpu_share(training.workers))
-    cluster.require("training", cpus * training.workers, gpus * training.workers)
-    device, threads = "cuda" if gpus else "cpu", max(1, int(cpus))
-    job = Job(step.objective, step.config, config, ray.put(examples), folder, device, threads)
-    folder.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("ray.train").setLevel(logging.ERROR)
 
+    def plan(cluster: Cluster) -> Needs:
+        cpus = training.cpus_per_worker or (1 if gpus else cluster.cpu_share(training.workers))
+        return [(cpus, gpus)] * training.workers
+
+    cluster = await_room(cluster, "training", plan)
+    shared = [one if cluster.is_local else one.copied_to(folder / "examples") for one in examples]
+    device, claim = "cuda" if gpus else "cpu", Claim.take(folder)
+    job = Job(step.objective, step.config, config, ray.put(shared), folder, logs, claim, device)
+    saved, restarts = job.checkpoints.step(), 0
+    if saved or deepspeed_checkpoint(folder):
+        console.print(f"{step.name}: resuming from {f'step {saved}' if saved else 'a checkpoint'}")
+    # Not Ray Train's own restarts, which would repeat a NaN loss or a full disk as well.
+    with following(job.history, step.name, job.steps(len(examples[0]))):
+        while True:
+            try:
+                _attempt(job, *plan(cluster)[0], cluster.is_local)
+                return job
+            except TrainingFailedError as error:
+                cause, passing = diagnose(error)
+                restarts = 1 if saved != (saved := job.checkpoints.step()) else restarts + 1
+                if not passing or restarts > training.max_restarts:
+                    again = f", {restarts} times with no new checkpoint" * (restarts > 1) * passing
+                    kept = f". The checkpoint of step {saved} is intact" * bool(saved)
+                    raise GroundrayError(
+                        f"training the {step.name} failed: {cause}{again}{kept}"
+                    ) from error
+            console.print(f"{step.name}: {cause}; restarting from step {saved}")
+            job.claim.check()
+            job = replace(job, claim=Claim.take(folder))
+            cluster = await_room(cluster, "training", plan, _REPLACEMENT_SECONDS)
+
+
+def _attempt(job: Job, cpus: float, gpus: float, is_local: bool) -> None:
+    training = job.system.training
+    logging.getLogger("ray.train").setLevel(logging.ERROR)
+    os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"  # a tracker's files must outlive Ray's folders
     backend = "nccl" if gpus == 1 else "gloo"  # NCCL refuses two workers on one card
-    by_file = cluster.is_local and training.rendezvous == "auto"
-    steps = total_steps(len(examples[0]), step.config, config)
-    with tempfile.TemporaryDirectory() as meeting, _following(job.history, step.name, steps):
+    by_file = is_local and training.rendezvous == "auto"
+    interrupt = signal.getsignal(signal.SIGINT)
+    with tempfile.TemporaryDirectory() as scratch:
         trainer = TorchTrainer(
             train_worker,
-            train_loop_config={"job": job},
-            torch_config=FileRendezvous(backend, folder=meeting)
+            # By reference, or Ray Train's controller would import transformers to unpickle it.
+            train_loop_config={"job": ray.put(replace(job, threads=max(1, int(cpus))))},
+            torch_config=FileRendezvous(backend, folder=scratch)
             if by_file
             else TorchConfig(backend),
             scaling_config=ScalingConfig(
@@ -66,44 +103,14 @@ def fit(
                 resources_per_worker={"CPU": cpus} | ({"GPU": gpus} if gpus else {}),
             ),
             run_config=RunConfig(
-                name="checkpoints",
-                storage_path=str(folder),
-                checkpoint_config=CheckpointConfig(num_to_keep=1),
+                name=job.folder.name,
+                storage_path=scratch,  # the workers report nothing to it
+                failure_config=FailureConfig(controller_failure_limit=0),
                 worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},  # type: ignore[call-arg]
             ),
         )
         try:
             trainer.fit()
-        except TrainingFailedError as error:
-            failures = list(getattr(error, "worker_failures", {}).values()) or [error]
-            cause = last_line(failures[0])
-            raise GroundrayError(f"training the {step.name} failed: {cause}") from error
-    return job
-
-
-@contextmanager
-def _following(history: History, name: str, steps: int) -> Iterator[None]:
-    stop = threading.Event()
-    if history.news():
-        console.print(f"{name}: resuming from the last checkpoint, if one was reached")
-
-    def follow() -> None:
-        with progress_bar(name, steps) as bar:
-            stopped = False
-            while not stopped:
-                stopped = stop.wait(0.5)
-                for record in history.news():
-                    bar.update(int(record["step"]), f"loss {record['loss']:.3f}")
-                    if "valid_loss" in record:
-                        console.print(
-                            f"{name}: epoch {record['epoch']}, step {record['step']}/{steps}, "
-                            f"validation loss {record['valid_loss']:.4f}"
-                        )
-
-    follower = threading.Thread(target=follow, daemon=True)
-    follower.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        follower.join()
+        finally:
+            if signal.getsignal(signal.SIGINT) != interrupt:  # Ray Train leaves its own in place
+                signal.signal(signal.SIGINT, interrupt)

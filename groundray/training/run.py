@@ -1,23 +1,28 @@
 """Training a system: its steps in order, each skipped if an earlier run finished it."""
 
 import json
-import shutil
+import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from groundray import storage
-from groundray.cluster.session import Connect
+from groundray.cluster.session import Cluster, Connect
+from groundray.cluster.sharing import base_files, require_shared
 from groundray.data.dialogues import split_dialogues
 from groundray.data.labels import complete_labels
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
+from groundray.locations import Location
 from groundray.networks.pretrained import locate
 from groundray.progress import console
-from groundray.stages import Example
-from groundray.systems.base import Derive, System, Train
-from groundray.training.workspace import check_destination, describe_run, workspace
+from groundray.systems.base import Derive, Step, System, Train
+from groundray.training.examples import SHARD_TURNS, Examples, shard_turns
+from groundray.training.identity import Identity
+from groundray.training.trackers import check_installed
+from groundray.training.workspace import Workspace, begun_unsharded, model_folder, workspace
 
 _HELD_OUT_SHARE = 0.05
 
@@ -26,49 +31,65 @@ def train_system(
     system: System[Any],
     train: Sequence[Turn],
     valid: Sequence[Turn],
-    out: Path,
+    out: Location,
     connect: Connect,
     overwrite: bool = False,
 ) -> None:
     """All input is checked before `connect` starts or joins a cluster."""
-    check_destination(out, overwrite)
-    run = describe_run(system, train, valid)
+    storage.check_destination(out, overwrite)
+    check_installed(system.config.training.tracker)
+    run = Identity(system, train, valid)
     train, valid = _labelled("training", train), _labelled("validation", valid)
     if not valid:
         train, valid = split_dialogues(train, _HELD_OUT_SHARE, system.config.training.seed)
-    model = storage.partial_folder(out) / "model"
-    system = type(system)(system.config.override(_absolute_bases(system)), model)
-    steps = system.steps(train, valid)
-    examples = {s.name: _examples(s, system) for s in steps if isinstance(s, Train)}
+    with tempfile.TemporaryDirectory(prefix="groundray-") as scratch:
+        model = model_folder(out, Path(scratch))
+        system = type(system)(system.config.override(_absolute_bases(system)), model)
+        steps = system.steps(train, valid)
+        trained = [step for step in steps if isinstance(step, Train)]
+        size = sys.maxsize if begun_unsharded(out, run) else SHARD_TURNS
+        examples = {s.name: _examples(s, system, size, Path(scratch, "examples")) for s in trained}
 
-    with workspace(out, run, overwrite) as folder, connect() as cluster:
-        from groundray.training.fit import fit
-
-        for step in steps:
-            started = time.monotonic()
-            if (model / step.name).exists():
-                console.print(f"{step.name}: finished by an earlier run")
-                continue
-            if isinstance(step, Derive):
-                with storage.writing(model / step.name) as draft:
-                    draft.mkdir()
-                    step.write(draft)
-            else:
-                console.print(f"{step.name}: training on {len(examples[step.name][0])} examples")
-                job = fit(step, examples[step.name], system.config, folder / step.name, cluster)
-                storage.write_lines(job.best / "history.json", [json.dumps(job.history.curve())])
-                job.best.rename(model / step.name)
-                shutil.rmtree(job.folder / "checkpoints")
-            console.print(f"{step.name}: done in {time.monotonic() - started:.0f} s")
-        (model / storage.MANIFEST).unlink(missing_ok=True)
-        config = system.config.model_dump(mode="json")
-        files = storage.list_files(model)
-        storage.write_manifest(
-            model, storage.Manifest(system=system.name, config=config, files=files)
-        )
+        with workspace(out, model, run, overwrite) as space, connect() as cluster:
+            require_shared(cluster, [space.claim.file, *base_files(s.config.base for s in trained)])
+            if trained and system.config.training.tensorboard:
+                console.print(f"TensorBoard logs: {space.logs}")
+            for step in steps:
+                _run_step(step, examples, system, space, cluster)
+            storage.remove(model / storage.MANIFEST)
+            config, files = system.config.model_dump(mode="json"), storage.list_files(model)
+            manifest = storage.Manifest(system=system.name, config=config, files=files)
+            storage.write_manifest(model, manifest)
 
 
-def _labelled(role: str, turns: Sequence[Turn]) -> list[Turn]:
+def _run_step(
+    step: Step,
+    examples: dict[str, tuple[Examples, Examples]],
+    system: System[Any],
+    space: Workspace,
+    cluster: Cluster,
+) -> None:
+    from groundray.training.fit import fit
+
+    name, started = step.name, time.monotonic()
+    if space.recover(name):
+        console.print(f"{name}: finished by an earlier run")
+        return
+    if isinstance(step, Derive):
+        with storage.writing(space.model / name) as draft:
+            draft.mkdir()
+            step.write(draft)
+    else:
+        console.print(f"{name}: training on {len(examples[name][0])} examples")
+        folder, logs = space.folder / name, space.logs / name
+        job = fit(step, examples[name], system.config, folder, cluster, logs)
+        storage.write_lines(job.best / "history.json", [json.dumps(job.history.curve())])
+        space.adopt(name, job.best)
+    space.finish(name)
+    console.print(f"{name}: done in {time.monotonic() - started:.0f} s")
+
+
+def _labelled(role: str, turns: Sequence[Turn]) -> Sequence[Turn]:
     labelled = complete_labels(turns)
     if turns and not labelled.turns:
         raise GroundrayError(f"the {role} data has nothing to learn from: {labelled.report()}")
@@ -86,14 +107,19 @@ def _absolute_bases(system: System[Any]) -> dict[str, str]:
     }
 
 
-def _examples(step: Train, system: System[Any]) -> tuple[list[Example], list[Example]]:
+def _examples(
+    step: Train, system: System[Any], size: int, folder: Path
+) -> tuple[Examples, Examples]:
     workers = system.config.training.workers
     if step.config.batch_size < workers:
         raise GroundrayError(
             f"{step.name}.batch_size is {step.config.batch_size}, "
             f"which {workers} workers cannot share; raise it"
         )
-    train = step.objective.examples(step.train)
+    train, valid = (
+        Examples.write(map(step.objective.examples, shard_turns(turns, size)), folder)
+        for turns in (step.train, step.valid)
+    )
     if not train:
         raise GroundrayError(f"no training turn has the labels that the {step.name} network needs")
-    return train, step.objective.examples(step.valid)
+    return train, valid

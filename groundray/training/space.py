@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
 from groundray.config import DecodingConfig, Settings, read_yaml
 from groundray.errors import GroundrayError, first_cause
+from groundray.locations import Location
 
 _SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
 _SHAREABLE = {"min_length", "max_length", "alpha", "passage_weight"}
@@ -89,7 +89,7 @@ def _effect(settings: DecodingConfig) -> tuple[Any, ...]:
     return tuple(relevant(settings).items())
 
 
-def read_space(path: Path) -> Space:
+def read_space(path: Location) -> Space:
     values = read_yaml(path)
     if "grids" not in values:  # one grid needs no list around it
         grid = {key: values.pop(key) for key in values.keys() - {"metric"}}

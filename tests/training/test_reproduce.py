@@ -17,7 +17,7 @@ def test_rows_match_evaluate_and_those_beyond_the_budget_are_marked(tiny_paper, 
     skipped = {setting for (_, setting, _), row in rows.items() if row["measured"] is None}
     assert skipped == {"beam, long training"}
 
-    (model,) = tmp_path.iterdir()
+    (model,) = (path.parent for path in tmp_path.glob("*/manifest.json"))
     exact = ["--data", DATA[-1], "--json", "--set", "exact=true"]
     scores = json.loads(printed(capsys, "evaluate", model, *exact))
     for key in (

@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,9 +11,11 @@ from safetensors.torch import load_file
 
 from groundray import storage
 from groundray.data.reading import SAMPLE
+from groundray.training.checkpoints import deepspeed_checkpoint
 from tests.commands import call, run, running, settings, wait_for
 
 DATA = ["--train", SAMPLE / "train.jsonl", "--valid", SAMPLE / "valid.jsonl"]
+FIRST_RELEASE = "f627bab"  # the last commit that wrote DeepSpeed's own checkpoints
 
 
 def test_training_lowers_the_validation_loss(paper_model):
@@ -18,6 +23,7 @@ def test_training_lowers_the_validation_loss(paper_model):
     first, second = (record["valid_loss"] for record in history if "valid_loss" in record)
     assert second < first < history[0]["loss"]
     assert not storage.partial_folder(paper_model).exists()
+    assert list(paper_model.parent.glob("paper.logs/*/generator/events.out.tfevents.*"))
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(paper_model, tiny_paper, tmp_path):
@@ -40,6 +46,40 @@ def test_an_interrupted_run_resumes_to_the_same_weights(paper_model, tiny_paper,
     assert json.loads((out / "generator" / "history.json").read_text())[0]["kept"]
     weights = (load_file(m / "generator" / "model.safetensors") for m in (out, paper_model))
     torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_a_run_that_the_first_release_began_resumes(paper_model, tiny_paper, tmp_path):
+    packed = subprocess.run(["git", "archive", FIRST_RELEASE, "groundray"], capture_output=True)
+    if packed.returncode:
+        pytest.skip("needs the repository's history")
+    subprocess.run(["tar", "-x"], input=packed.stdout, cwd=tmp_path, check=True)
+    out, partial = tmp_path / "model", tmp_path / "model.partial"
+    shutil.copytree(paper_model / "persona", tmp_path / "persona")
+    command = ["train", "paper", *DATA, "--out", out, *settings(tiny_paper)]
+    earlier = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    history = partial / "generator" / "history.jsonl"
+    with running(*command, "--set", "training.checkpoint_minutes=0", **earlier) as process:
+        wait_for((partial / "model").exists)
+        (tmp_path / "persona").rename(partial / "model/persona")  # saves training it again
+        wait_for(lambda: history.exists() and history.read_text().count("\n") >= 5)
+        process.send_signal(signal.SIGINT)
+        process.wait(60)
+    assert deepspeed_checkpoint(partial / "generator")
+    assert "resume it once as it was" in call(*command, "--workers", 2)
+
+    history.write_text(history.read_text().replace('"step": 1,', '"step": 1, "kept": 1,'))
+    run(*command)
+    assert json.loads((out / "generator" / "history.json").read_text())[0]["kept"]
+    # Not to the last bit, since the two releases may round differently.
+    resumed, unbroken, base = (
+        load_file(folder / "model.safetensors")["model.shared.weight"]
+        for folder in (
+            out / "generator",
+            paper_model / "generator",
+            Path(tiny_paper["generator.base"]),
+        )
+    )
+    assert (resumed - unbroken).norm() < 0.05 * (base - unbroken).norm()
 
 
 def test_a_finished_model_and_other_files_are_never_overwritten(paper_model, tmp_path):

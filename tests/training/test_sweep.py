@@ -1,28 +1,40 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
 import groundray
+from groundray import storage
 from groundray.config import DecodingConfig
 from groundray.data.reading import SAMPLE, read_turns
 from groundray.errors import GroundrayError
 from groundray.metrics.scores import score
 from groundray.training.space import Space, read_space, relevant
-from tests.commands import run
+from tests.commands import run, running, wait_for
 
 
-def test_the_best_trial_is_written_into_the_model(paper_model, tmp_path):
-    model, data = shutil.copytree(paper_model, tmp_path / "model"), SAMPLE / "valid.jsonl"
+def test_a_sweep_resumes_and_writes_its_best_into_the_model(paper_model, remote, tmp_path):
+    model, data = remote / "model", SAMPLE / "valid.jsonl"
+    storage.publish_model(paper_model, model)
     space = tmp_path / "space.yaml"
     space.write_text("metric: chrf\ngrids: [{min_length: [2, 14]}, {strategy: sample}]")
-    result = json.loads(run("sweep", model, "--data", data, "--space", space, "--json").stdout)
-    assert result == json.loads((model / "sweep.json").read_text())
+    command, progress = (
+        ["sweep", model, "--data", data, "--space", space],
+        model / "sweep.partial.json",
+    )
+    with running(*command):
+        wait_for(progress.exists)
+    # A sweep that started again would not report this mark.
+    storage.write_lines(
+        progress, [progress.read_bytes().decode().replace('"chrf"', '"kept": 1, "chrf"')]
+    )
+    result = json.loads(run(*command, "--json").stdout)
+    assert result == json.loads((model / "sweep.json").read_bytes()) and not progress.exists()
+    assert any("kept" in trial for trial in result["trials"])
     best, *others = result["trials"]
     assert len(others) == 3 and best["chrf"] > others[-1]["chrf"]
     assert result["served"]["chrf"] == pytest.approx(best["chrf"], abs=0.5)
-    bot, turns = groundray.load(model), read_turns(data)
+    bot, turns = groundray.load(str(model)), read_turns(data)
     assert relevant(bot.system.config.decoding) == best["decoding"]
     assert score(turns, bot.respond(turns))["chrf"] == pytest.approx(best["chrf"], abs=0.5)
 

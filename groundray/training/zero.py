@@ -1,0 +1,58 @@
+"""Whole fp32 tensors from the pieces that ZeRO spreads over the workers, and back."""
+
+from typing import Any
+
+from deepspeed import utils
+from torch import Tensor, distributed, nn
+from torch.nn import functional
+
+from groundray.errors import GroundrayError
+
+WEIGHTS = "weights"
+KINDS = (WEIGHTS, "exp_avg", "exp_avg_sq")  # and Adam's two moments
+
+
+def link_moments(zero: Any) -> None:
+    """ZeRO 1 and 2 look for them only once, when just the first group of parameters has any."""
+    if hasattr(zero, "_hp_optimizer_states_linked"):
+        zero._hp_optimizer_states_linked = False
+        zero._lazy_init_hp_params_optimizer_state()
+
+
+def gather(network: nn.Module, kind: str, keep: bool) -> dict[str, Tensor]:
+    """Every worker must call this. Only those that `keep` the tensors get them."""
+    tensors = {}
+    for name, parameter in network.named_parameters():
+        if not parameter.requires_grad:
+            continue
+        if kind == WEIGHTS:
+            whole = utils.safe_get_full_fp32_param(parameter)
+        else:
+            whole = utils.safe_get_full_optimizer_state(parameter, kind)
+        if keep:
+            # The loss shows this only a step later, when the last good checkpoint would be gone.
+            if not whole.sum().isfinite():
+                raise GroundrayError(f"{name} diverged; lower the learning rate")
+            tensors[name] = whole.detach().to("cpu", copy=True)
+    return tensors
+
+
+def scatter(network: nn.Module, kind: str, tensors: dict[str, Tensor]) -> None:
+    for name, parameter in network.named_parameters():
+        if not parameter.requires_grad:
+            continue
+        whole = tensors[name]
+        if not hasattr(parameter, "ds_id"):
+            if kind == WEIGHTS:
+                utils.safe_set_full_fp32_param(parameter, whole)
+            else:
+                utils.safe_set_full_optimizer_state(parameter, whole, kind)
+            continue
+        # ZeRO-3's setters of whole tensors fail on one that the workers cannot share evenly.
+        workers = distributed.get_world_size()
+        padded = functional.pad(whole.flatten(), (0, -whole.numel() % workers))
+        piece = padded.chunk(workers)[distributed.get_rank()]
+        if kind == WEIGHTS:
+            utils.safe_set_local_fp32_param(parameter, piece)
+        else:
+            utils.safe_set_local_optimizer_state(parameter, piece, kind)
