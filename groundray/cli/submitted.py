@@ -1,9 +1,9 @@
 """What a job runs: a command whose results are marked, since Ray keeps both streams in one log."""
 
-import os
 from contextlib import redirect_stdout
 from io import StringIO
-from pathlib import Path
+
+from groundray.cluster.bundle import enter_bundle
 
 RESULT = "result| "
 
@@ -11,7 +11,7 @@ RESULT = "result| "
 def _run() -> None:
     from groundray.cli.main import main
 
-    os.chdir(Path(__file__).parents[2])  # the inputs lie beside the package
+    enter_bundle()
     results = StringIO()
     try:
         with redirect_stdout(results):

@@ -3,6 +3,7 @@
 It is a zip file, because Ray would filter a folder through .gitignore and exclusions of its own.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -38,6 +39,11 @@ class Bundle:
                         f"with {file}, the job passes the {_MOST_BYTES >> 20} MiB that Ray takes. "
                         "Put large inputs on s3:// or gs://, or in a folder named with --shared"
                     )
+
+
+def enter_bundle() -> None:
+    """Each process of a job does, so that the inputs' names hold: they lie beside the package."""
+    os.chdir(_PACKAGE.parent)
 
 
 def _visible_files(path: Path) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
+from groundray.cluster.bundle import enter_bundle
 from groundray.errors import GroundrayError, last_line
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Jobs:
 
     def submit(self, entrypoint: Sequence[str], archive: Path, command: str) -> str:
         """The zip file is unpacked on each node, onto Python's path. Returns the job's id."""
+        hook = f"{enter_bundle.__module__}.{enter_bundle.__name__}"
         with self._explained():
             # Not as working_dir: where nodes share Ray's temporary folder, each would delete it
             # under the others and unpack it again. For py_modules, Ray uploads no zip by itself.
@@ -50,7 +52,7 @@ class Jobs:
             job: str = self._client.submit_job(
                 entrypoint=shlex.join(entrypoint),
                 submission_id=f"groundray-{secrets.token_hex(4)}",
-                runtime_env={"py_modules": [package]},
+                runtime_env={"py_modules": [package], "worker_process_setup_hook": hook},
                 metadata={"command": command},
             )
         return job
