@@ -37,7 +37,11 @@ def source_and_target(text: str) -> str:
 
 def is_input(parameter: Any) -> bool:
     """Of a parameter of the command line, as typer has built it."""
-    return parameter.type_descriptor.parameter_info.parser in (source, source_or_name, source_and_target)
+    return parameter.type_descriptor.parameter_info.parser in (
+        source,
+        source_or_name,
+        source_and_target,
+    )
 
 
 def is_output(parameter: Any) -> bool:

@@ -11,7 +11,7 @@ from groundray.progress import console
 
 Needs = list[tuple[float, float]]  # the CPUs and the GPUs of each process
 
-_AUTOSCALER_SECONDS = 20  # four of its rounds
+_AUTOSCALER_SECONDS = 45  # it acts every 5, but on a new cluster it may still be starting
 _QUIET_SECONDS = 4
 
 
@@ -20,8 +20,12 @@ def await_room(
     what: str,
     plan: Callable[[Cluster], Needs],
     patience: float = _AUTOSCALER_SECONDS,
+    idle: bool = True,
 ) -> Cluster:
-    """The cluster, once its plan fits. Raises after `patience` seconds with no node on its way."""
+    """The cluster, once its plan fits: if `idle`, into what nothing else is using.
+
+    Raises after `patience` seconds with no node on its way.
+    """
     if cluster.is_local:
         cluster.require(what, *map(sum, zip(*plan(cluster), strict=True)))
         return cluster
@@ -35,7 +39,7 @@ def await_room(
         group = placement_group([{"CPU": cpus, "GPU": gpus} for cpus, gpus in needs])
         try:
             while plan(cluster := current_cluster(is_local=False)) == needs:
-                if group.wait(1):
+                if group.wait(1) or (not idle and _fits(needs)):
                     return cluster
                 if _fits(needs):
                     hopeful, awaited = time.time(), "other work on the cluster to end"
@@ -53,6 +57,11 @@ def await_room(
                     console.print(f"{what} needs {_describe(needs)}: waiting for {awaited}")
         finally:
             remove_placement_group(group)
+
+
+def await_inference_room(cluster: Cluster, what: str, on_gpu: bool) -> Cluster:
+    """For one worker. More are started as far as they fit."""
+    return await_room(cluster, what, lambda now: [(now.inference_cpus(on_gpu), int(on_gpu))])
 
 
 def _describe(needs: Needs) -> str:

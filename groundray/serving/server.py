@@ -76,7 +76,8 @@ def running_server(
         from ray import serve
 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
-        cluster = await_room(cluster, "serving", partial(_least_replicas, system))
+        # What is in use may be held by the application that this one replaces.
+        cluster = await_room(cluster, "serving", partial(_least_replicas, system), idle=False)
         quiet = {"log_level": "ERROR", "enable_access_log": False}
         serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
         try:

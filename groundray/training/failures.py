@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-from ray.train import TrainingFailedError
-
 from groundray.errors import last_line
 from groundray.locations import StoreError
 
@@ -21,21 +19,30 @@ class Failure(NamedTuple):
     passing: bool
 
 
-def diagnose(error: TrainingFailedError) -> Failure:
+def shortage(error: BaseException) -> str | None:
+    """What to tell the user, if the error comes from a lack of disk or of memory."""
+    if _DISK.search(_text(error)):
+        return f"a disk is full ({last_line(error)}); make room, and run the command again"
+    if _MEMORY.search(_text(error)):
+        remedy = "more workers, training.zero_stage=3, or a smaller batch_size or max_tokens"
+        return f"out of memory; try {remedy}"
+    return None
+
+
+def diagnose(error: Exception) -> Failure:
+    """Of what Ray Train raised. When one worker dies, the others fail in gloo or NCCL."""
     errors = list(getattr(error, "worker_failures", {}).values()) or [error]
-    texts = [f"{type(one).__name__}: {one}" for one in errors]
-    for one, text in zip(errors, texts, strict=True):
-        if _DISK.search(text):
-            return Failure(f"a disk is full ({last_line(one)}); make room", False)
-        if _MEMORY.search(text):
-            remedy = (
-                "use more workers, training.zero_stage=3, or a smaller batch_size or max_tokens"
-            )
-            return Failure(f"a worker ran out of memory; {remedy}", False)
-        if not isinstance(one, StoreError) and not _LOST.search(text):
+    for one in errors:
+        if lack := shortage(one):
+            return Failure(lack, False)
+        if not isinstance(one, StoreError) and not _LOST.search(_text(one)):
             return Failure(last_line(one), False)
     if unreachable := [one for one in errors if isinstance(one, StoreError)]:
         return Failure(str(unreachable[0]), True)
     if cause := getattr(error, "controller_failure", None):
         return Failure(f"the workers did not start ({last_line(cause)})", True)
     return Failure("a worker was lost (killed, out of memory, or on a node that left)", True)
+
+
+def _text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

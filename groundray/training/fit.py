@@ -88,6 +88,7 @@ def _attempt(job: Job, cpus: float, gpus: float, is_local: bool) -> None:
     os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"  # a tracker's files must outlive Ray's folders
     backend = "nccl" if gpus == 1 else "gloo"  # NCCL refuses two workers on one card
     by_file = is_local and training.rendezvous == "auto"
+    never_retry = FailureConfig(controller_failure_limit=0)  # type: ignore[call-arg]
     interrupt = signal.getsignal(signal.SIGINT)
     with tempfile.TemporaryDirectory() as scratch:
         trainer = TorchTrainer(
@@ -105,7 +106,7 @@ def _attempt(job: Job, cpus: float, gpus: float, is_local: bool) -> None:
             run_config=RunConfig(
                 name=job.folder.name,
                 storage_path=scratch,  # the workers report nothing to it
-                failure_config=FailureConfig(controller_failure_limit=0),
+                failure_config=never_retry,
                 worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},  # type: ignore[call-arg]
             ),
         )

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from groundray.bot import Bot
-from groundray.cluster.capacity import await_room
+from groundray.cluster.capacity import await_inference_room
 from groundray.cluster.session import Cluster
 from groundray.cluster.sharing import require_model
 from groundray.data.dialogues import group_dialogues
@@ -44,7 +44,7 @@ def predict_turns(
 ) -> list[Grounding]:
     on_gpu = cluster is not None and cluster.uses_gpu(predictor.system.config.device)
     if cluster:
-        cluster = await_room(cluster, "prediction", lambda c: [(c.inference_cpus(on_gpu), on_gpu)])
+        cluster = await_inference_room(cluster, "prediction", on_gpu)
         require_model(cluster, predictor.system)
     workers = cluster.inference_workers(on_gpu) if cluster else 1
     positions = _shard(turns, min(_SHARD_TURNS, len(turns) // workers))

@@ -20,6 +20,7 @@ from groundray.networks.pretrained import locate
 from groundray.progress import console
 from groundray.systems.base import Derive, Step, System, Train
 from groundray.training.examples import SHARD_TURNS, Examples, shard_turns
+from groundray.training.failures import shortage
 from groundray.training.identity import Identity
 from groundray.training.trackers import check_installed
 from groundray.training.workspace import Workspace, begun_unsharded, model_folder, workspace
@@ -55,7 +56,12 @@ def train_system(
             if trained and system.config.training.tensorboard:
                 console.print(f"TensorBoard logs: {space.logs}")
             for step in steps:
-                _run_step(step, examples, system, space, cluster)
+                try:
+                    _run_step(step, examples, system, space, cluster)
+                except Exception as error:
+                    if isinstance(error, GroundrayError) or not (lack := shortage(error)):
+                        raise
+                    raise GroundrayError(f"making the {step.name} failed: {lack}") from error
             storage.remove(model / storage.MANIFEST)
             config, files = system.config.model_dump(mode="json"), storage.list_files(model)
             manifest = storage.Manifest(system=system.name, config=config, files=files)

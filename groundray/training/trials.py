@@ -11,7 +11,7 @@ import ray
 import torch
 from ray import tune
 
-from groundray.cluster.capacity import await_room
+from groundray.cluster.capacity import await_inference_room
 from groundray.cluster.session import Cluster
 from groundray.config import DecodingConfig
 from groundray.dialogue import Grounding, Turn
@@ -87,7 +87,7 @@ def run_trials(
 ) -> None:
     """`keep` is given the scores of each group as it finishes."""
     gpus = int(cluster.uses_gpu(system.config.device))
-    cluster = await_room(cluster, "the sweep", lambda c: [(c.inference_cpus(bool(gpus)), gpus)])
+    cluster = await_inference_room(cluster, "the sweep", bool(gpus))
     cpus = cluster.inference_cpus(bool(gpus))
     shared = ray.put((system, turns, groundings, groups, max(1, int(cpus))))
     with (
