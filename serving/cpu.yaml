@@ -1,5 +1,5 @@
 # For a Ray cluster without GPUs: serve deploy serving/cpu.yaml
-# The model must be at the same path on every node.
+# The model must be an s3:// or gs:// URL, or at the same path on every node.
 http_options:
   host: 127.0.0.1  # any other needs GROUNDRAY_API_KEY in the environment of Ray's nodes
   port: 8000
