@@ -16,7 +16,6 @@ from groundray.storage import MANIFEST
 from groundray.systems import DEFAULT_SYSTEM, new_system, open_model
 from groundray.training.space import Space
 
-_SETTINGS = {"generator.epochs": 3}  # the sample is small
 _SPACE = Space(
     metric="facts", grids=[{"strategy": ["beam"], "beam_size": [4, 10], "alpha": [0.6, 1.0]}]
 )
@@ -32,7 +31,7 @@ def demo(
 ) -> None:
     """Run the whole path on the bundled, model-written sample."""
     changes = parse_overrides(overrides)
-    system = new_system(DEFAULT_SYSTEM, _SETTINGS | changes)
+    system = new_system(DEFAULT_SYSTEM, changes)
     train, valid, test = (read_turns(SAMPLE / f"{n}.jsonl") for n in ("train", "valid", "test"))
     dialogues = group_dialogues(test)
 

@@ -65,4 +65,5 @@ def _build(name: str, folder: Location | None, settings: Mapping[str, Any]) -> S
     if name not in SYSTEMS:
         raise GroundrayError(f"unknown system {name!r}; choose from {', '.join(SYSTEMS)}")
     system_class: type[System[Any]] = resolve_name(SYSTEMS[name].target)
-    return system_class(system_class.defaults.override(settings), folder)
+    defaults = system_class.defaults.override(system_class.implied if folder else {})
+    return system_class(defaults.override(settings), folder)

@@ -55,6 +55,8 @@ class System(ABC, Generic[Config]):
     name: ClassVar[str]
     defaults: ClassVar[Any]
     needs_training: ClassVar[bool] = True
+    # How models and runs that were stored before a setting existed behave, if not as its default.
+    implied: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, config: Config, folder: Location | None = None) -> None:
         self.config = config

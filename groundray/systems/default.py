@@ -6,6 +6,7 @@ import random
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal
 
 from pydantic import Field
@@ -96,6 +97,7 @@ def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding
 class Default(System[DefaultConfig]):
     name = "default"
     defaults = DefaultConfig()
+    implied = MappingProxyType({"generator.history": "starts"})
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
         knowledge, generator = self.config.knowledge, self.config.generator

@@ -28,7 +28,7 @@ _PLACEMENT = ("training.gpus_per_worker", "training.rendezvous")
 
 class Identity:
     def __init__(self, system: System[Any], train: Sequence[Turn], valid: Sequence[Turn]) -> None:
-        self._defaults = _settings(system.defaults)
+        self._defaults = _settings(system.defaults.override(system.implied))
         self.values = {
             "the system": system.name,
             "the training data": describe_turns(train),
@@ -40,14 +40,16 @@ class Identity:
         return hashlib.sha256(json.dumps(self.values).encode()).hexdigest()[:8]
 
     def change(self, earlier: dict[str, Any], elastic: bool) -> str | None:
-        """The first difference from `earlier`, in which a newer setting counts as its default."""
-        earlier = self._defaults | earlier
+        """The differences from `earlier`, which may lack the settings that are newer than it."""
+        earlier, changes = self._defaults | earlier, []
         for key in self.values | earlier:
             was, now = earlier.get(key), self.values.get(key)
             if was != now and key not in _PLACEMENT and not (elastic and key in _LAYOUT):
                 hint = " (resume it once as it was, to convert it)" if key in _LAYOUT else ""
-                return f"{key} was {was}, and is now {now}{hint}"
-        return None
+                changes.append(f"{key} was {was}, and is now {now}{hint}")
+                if key == "the system":  # whose settings are all different
+                    break
+        return "; ".join(changes) or None
 
 
 def _settings(config: Settings) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -19,7 +20,9 @@ from groundray.retrieval.passage_features import cohesion, is_lead, passage_feat
 from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Dense, PassageScorer
 from groundray.retrieval.windows import windows
+from groundray.systems import new_system
 from groundray.systems.default import Default, noisy_grounding
+from groundray.training.identity import Identity
 from tests.commands import chat
 
 
@@ -39,6 +42,29 @@ def test_its_networks_open_with_their_libraries(default_model):
     assert AutoModelForSeq2SeqLM.from_pretrained(default_model / "generator").num_parameters()
     suffixes = {path.suffix for path in default_model.rglob("*") if path.is_file()}
     assert suffixes == {".json", ".safetensors"}
+
+
+def test_a_model_of_the_first_release_keeps_its_prompt(default_model, bot, tmp_path):
+    earlier = shutil.copytree(default_model, tmp_path / "model")
+    manifest = json.loads((earlier / "manifest.json").read_text())
+    del manifest["config"]["generator"]["history"]
+    (earlier / "manifest.json").write_text(json.dumps(manifest))
+    turns = [chat("What?", "A mill.", "Where?", "In town.", "When?", "In May.", "Why?")]
+    none = [{"knowledge_index": None, "persona_indices": []}]
+    [old], [new] = (one.prompts(turns, none) for one in (groundray.load(earlier), bot))
+    assert old == "previous: In town.\nprevious: In May.\nquestion: Why?"
+    assert "first: A mill." in new
+
+
+def test_a_run_of_the_first_release_resumes_only_with_its_prompt(turns):
+    def run(**generator):
+        return Identity(new_system("default", {"generator": generator}), turns, [])
+
+    earlier = {key: value for key, value in run(epochs=2).values.items() if "history" not in key}
+    assert run(epochs=2, history="starts").change(earlier, elastic=True) is None
+    assert run().change(earlier, elastic=True) == (
+        "generator.epochs was 2, and is now 3; generator.history was starts, and is now outline"
+    )
 
 
 def test_labels_and_batch_mates_do_not_change_a_reply(bot, turns):
