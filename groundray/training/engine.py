@@ -15,7 +15,7 @@ from groundray.config import NetworkConfig, TrainingConfig
 from groundray.hardware import Hardware
 from groundray.stages import Objective
 from groundray.training.examples import Examples
-from groundray.training.zero import KINDS, WEIGHTS, gather, link_moments, scatter
+from groundray.training.zero import KINDS, WEIGHTS, gather, link_moments, quicken_norm, scatter
 
 # ZeRO copies a group's gradients several times a step. On a CPU, copies of this many values stay
 # in the cache, where those of a whole network are fresh memory each time.
@@ -69,6 +69,8 @@ class Engine:
             config=_merge(settings, training.deepspeed),
             dist_init_required=False,
         )[0]
+        if hardware.is_cpu and training.zero_stage < 3:
+            quicken_norm(self._engine.optimizer)
 
     def train(self, examples: Examples, batch: Sequence[int], learning_rate: float) -> float:
         """Take one step on a global batch, and return its mean loss."""

@@ -1,7 +1,9 @@
 """Whole fp32 tensors from the pieces that ZeRO spreads over the workers, and back."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import torch
 from deepspeed import utils
 from torch import Tensor, distributed, nn
 from torch.nn import functional
@@ -10,6 +12,7 @@ from groundray.errors import GroundrayError
 
 WEIGHTS = "weights"
 KINDS = (WEIGHTS, "exp_avg", "exp_avg_sq")  # and Adam's two moments
+_PIECE = 2**17  # values that stay in the cache, and that fp32 sums well
 
 
 def link_moments(zero: Any) -> None:
@@ -17,6 +20,18 @@ def link_moments(zero: Any) -> None:
     if hasattr(zero, "_hp_optimizer_states_linked"):
         zero._hp_optimizer_states_linked = False
         zero._lazy_init_hp_params_optimizer_state()
+
+
+def quicken_norm(zero: Any) -> None:
+    """ZeRO 1 and 2 take the gradients' norm in fp64 on one thread: a tenth of a step on a CPU."""
+
+    def norm(gradients: Sequence[Tensor], *_: Any, **__: Any) -> Tensor:
+        pieces = (piece.float() for whole in gradients for piece in whole.flatten().split(_PIECE))
+        squares = sum((piece.dot(piece) for piece in pieces), torch.zeros((), dtype=torch.float64))
+        distributed.all_reduce(squares)
+        return squares.sqrt().float()
+
+    zero.get_grad_norm_direct = norm
 
 
 def gather(network: nn.Module, kind: str, keep: bool) -> dict[str, Tensor]:
