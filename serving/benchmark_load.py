@@ -4,6 +4,7 @@ python serving/benchmark_load.py MODEL --data FILE --set checks=false [--mode co
 """
 
 import asyncio
+import math
 import random
 import sys
 import time
@@ -37,8 +38,9 @@ def main(
     peer: Annotated[list[str] | None, typer.Option(help="Its dtypes, or none.")] = None,
     peer_clients: Annotated[list[int] | None, typer.Option(help="Default: 1, 4 and 16.")] = None,
     peer_batch: int = 8,
-    seconds: Annotated[float, typer.Option(help="Of each level of load.")] = 30,
-    requests: Annotated[int, typer.Option(help="Of the memory run; the most of a level.")] = 5000,
+    seconds: Annotated[float, typer.Option(help="Of the overload.")] = 30,
+    turns: Annotated[int, typer.Option(help="Of each level of load.")] = 128,
+    requests: Annotated[int, typer.Option(help="Of the memory run.")] = 5000,
     memory_seconds: float = 1800,
     overrides: Overrides = None,
 ) -> None:
@@ -48,9 +50,10 @@ def main(
     system = open_system(model, None, SAME_SEARCH + (overrides or []))
     bodies = shuffled_bodies(data)
 
-    def levels(url: str, bodies: Iterator[bytes], counts: list[int]) -> dict[int, Run]:
-        asyncio.run(closed_loop(url, bodies, 2, 60, 4))  # warm-up
-        return {n: asyncio.run(closed_loop(url, bodies, n, seconds, requests)) for n in counts}
+    def levels(url: str, counts: list[int]) -> dict[int, Run]:
+        """Each answers the same turns, whose replies differ widely in length."""
+        asyncio.run(closed_loop(url, reversed(bodies), 2, 60, 4))  # warm-up
+        return {n: asyncio.run(closed_loop(url, cycle(bodies), n, math.inf, turns)) for n in counts}
 
     print(f"{system.hardware()}, {psutil.cpu_count()} CPUs, {system.config.decoding}")
     with (
@@ -62,7 +65,7 @@ def main(
         runs, stream = {}, cycle(bodies)
         if "compare" in modes or "overload" in modes:
             counts = clients or [1, 4, 16, 64]
-            runs["groundray"] = levels(url, stream, counts if "compare" in modes else counts[-1:])
+            runs["groundray"] = levels(url, counts if "compare" in modes else counts[-1:])
         if "overload" in modes:
             capacity = max(run.rate for run in runs["groundray"].values())
             report_overload(capacity, asyncio.run(open_loop(url, stream, 5 * capacity, seconds)))
@@ -79,13 +82,13 @@ def main(
                 serve.run(
                     stock_stack.stock_app(system, cluster, dtype, peer_batch), name=APPLICATION
                 )
-                runs[f"stock, {dtype}"] = levels(url, cycle(bodies), peer_clients or [1, 4, 16])
+                runs[f"stock, {dtype}"] = levels(url, peer_clients or [1, 4, 16])
     if runs:
         report_levels(runs)
 
 
 def shuffled_bodies(data: Path) -> list[bytes]:
-    """A server meets no turn twice until it has met them all."""
+    """Within a run, a server meets no turn twice until it has met them all."""
     fields = {"messages", "persona", "knowledge"}
     bodies = [t.model_dump_json(include=fields, exclude_none=True) for t in read_turns(data)]
     print(f"{len(set(bodies))} different turns")
