@@ -178,7 +178,7 @@ class ReplicaConfig(Settings):
     min_replicas: int = Field(1, ge=1)
     max_replicas: int = Field(4, ge=1)
     batch_size: int = Field(32, ge=2)
-    target_requests: float = Field(16, gt=0)
+    target_requests: float | None = Field(None, gt=0)
     upscale_seconds: float = Field(10, ge=0)
     downscale_seconds: float = Field(300, ge=0)
     cpus: float | None = Field(None, gt=0)
@@ -189,7 +189,7 @@ class ReplicaConfig(Settings):
     def _check_scaling(self) -> Self:
         if self.min_replicas > self.max_replicas:
             raise ValueError("min_replicas exceeds max_replicas")
-        if self.target_requests >= self.max_requests:
+        if (self.target_requests or 0) >= self.max_requests:
             raise ValueError("target_requests must be under twice batch_size, or it never scales")
         return self
 

@@ -21,9 +21,11 @@ from load_clients import Run, closed_loop, open_loop
 
 from groundray.cli.options import Data, Model, Overrides, open_system
 from groundray.cli.tables import print_table
-from groundray.cluster.session import ray_session
+from groundray.cluster.session import Cluster, ray_session
 from groundray.data.reading import read_turns
+from groundray.serving.placement import place
 from groundray.serving.server import APPLICATION, serving
+from groundray.systems.base import System
 
 # generate() has neither the paper's length penalty nor a reranker.
 SAME_SEARCH = ["decoding.strategy=beam", "decoding.beam_size=10", "decoding.alpha=0"]
@@ -58,7 +60,7 @@ def main(
     print(f"{system.hardware()}, {psutil.cpu_count()} CPUs, {system.config.decoding}")
     with (
         ray_session() as cluster,
-        serving(system, "127.0.0.1", 0, lambda: nullcontext(cluster)) as url,
+        serving(scaled_up(system, cluster), "127.0.0.1", 0, lambda: nullcontext(cluster)) as url,
     ):
         from ray import cloudpickle, serve
 
@@ -85,6 +87,14 @@ def main(
                 runs[f"stock, {dtype}"] = levels(url, peer_clients or [1, 4, 16])
     if runs:
         report_levels(runs)
+
+
+def scaled_up(system: System[Any], cluster: Cluster) -> System[Any]:
+    """As lasting load leaves it on CPUs. The peer starts with all its replicas too."""
+    if cluster.uses_gpu(system.config.device):
+        return system
+    most = place(system.config, cluster)[1].max_replicas
+    return system.override({"serving.generation.min_replicas": most})
 
 
 def shuffled_bodies(data: Path) -> list[bytes]:

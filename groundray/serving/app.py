@@ -95,7 +95,7 @@ def _autoscaling(replica: ReplicaConfig, placement: Placement) -> dict[str, Any]
     return {
         "min_replicas": replica.min_replicas,
         "max_replicas": placement.max_replicas,
-        "target_ongoing_requests": replica.target_requests,
+        "target_ongoing_requests": placement.target_requests,
         "upscale_delay_s": replica.upscale_seconds,
         "downscale_delay_s": replica.downscale_seconds,
         "look_back_period_s": window,

@@ -12,6 +12,7 @@ class Placement:
     gpus: float
     threads: int
     max_replicas: int
+    target_requests: float
 
 
 def place(config: SystemConfig, cluster: Cluster) -> tuple[Placement, Placement]:
@@ -43,4 +44,7 @@ def _wanted(stage: ReplicaConfig, cluster: Cluster, on_gpu: bool) -> Placement:
     threads = stage.threads or max(1, int(stage.cpus or usual))
     # The stages share their cores. A machine that cannot grow also keeps room for a rollout.
     cpus = stage.cpus or threads / (4 if cluster.is_local else 2)
-    return Placement(int(cpus) or cpus, stage.gpus if on_gpu else 0, threads, stage.max_replicas)
+    # A CPU gains little from a large batch, so another replica helps far sooner.
+    target = stage.target_requests or max(1, stage.batch_size / (2 if on_gpu else 8))
+    gpus = stage.gpus if on_gpu else 0
+    return Placement(int(cpus) or cpus, gpus, threads, stage.max_replicas, target)
