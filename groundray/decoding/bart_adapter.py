@@ -71,7 +71,8 @@ class BartAdapter:
         return [move.state.shortlist.scores(*own, self._rare) for move, *own in parts]
 
     def _decode(self, moves: Sequence[Move], turns: list[Tensor]) -> Tensor:
-        attentions, rows, sizes = [], [], [*map(len, turns)]
+        attentions, sizes = [], [*map(len, turns)]
+        rows: list[tuple[int, int, int]] = []
         for move, own in zip(moves, turns, strict=True):
             paths = [(*path, place) for path, place in zip(move.paths, move.places, strict=True)]
             sources = move.state.sources
