@@ -40,7 +40,7 @@ def await_room(
         try:
             while plan(cluster := current_cluster(is_local=False)) == needs:
                 if group.wait(1) or (not idle and _fits(needs)):
-                    return cluster
+                    return current_cluster(is_local=False)  # a node may have joined in the wait
                 if _fits(needs):
                     hopeful, awaited = time.time(), "other work on the cluster to end"
                 elif _is_growing(started):
