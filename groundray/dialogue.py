@@ -50,7 +50,10 @@ class Turn(Record):
     persona: list[Text] = []
     knowledge: list[Passage] = []
     documents: list[Text] | None = None  # limits the search of an index to these sources
+    candidates: list[Text] = []  # replies to choose among, in place of a model's pool
+    speaker_history: list[Text] = []  # what the answering speaker has said elsewhere
     reply: Text | None = None
+    future: list[Text] = []  # what was said after the reply
     knowledge_index: Index | None = None
     persona_indices: list[Index] | None = None
     must_contain: list[Text] = []
@@ -60,6 +63,10 @@ class Turn(Record):
     @property
     def question(self) -> str:
         return self.messages[-1].content
+
+    @property
+    def utterances(self) -> list[str]:
+        return [message.content for message in self.messages if message.role != "system"]
 
     @property
     def name(self) -> str:
@@ -218,6 +225,7 @@ class Reply(Grounding):
     status: Status = "answered"
     sources: list[str] = []  # of the passages that the reply rests on
     usage: Usage = Usage()
+    ranking: list[int] | None = None  # of the turn's candidates, best first
 
 
 class Candidate(Record):
@@ -240,6 +248,7 @@ class Prediction(Record):
     knowledge_index: Index | None = None
     persona_indices: list[Index] | None = None
     knowledge: list[Passage] = []
+    ranking: list[Index] | None = None
 
     def passage(self, turn: Turn) -> str | None:
         """The chosen text. One from an index is known only through the prediction."""

@@ -9,6 +9,7 @@ import typer
 from groundray.cli import (
     calibrate,
     chat,
+    convert,
     demo,
     evaluate,
     fetch,
@@ -33,6 +34,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     inspect.check,
+    convert.convert,
     train.train,
     sweep.sweep,
     evaluate.predict,

@@ -16,8 +16,7 @@ def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
     """
     groups: dict[str | bytes, list[int]] = {}
     for position, turn in enumerate(turns):
-        said = [message.content for message in turn.messages if message.role != "system"]
-        opening = (*said, turn.reply or f"#{position}")[:2]
+        opening = (*turn.utterances, turn.reply or f"#{position}")[:2]
         # A digest, since the texts of all dialogues may not fit in memory.
         key = turn.dialogue_id or hashlib.sha256(repr((turn.persona, opening)).encode()).digest()
         groups.setdefault(key, []).append(position)
@@ -25,7 +24,7 @@ def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
 
 
 def split_dialogues(
-    turns: Sequence[Turn], share: float, seed: int, limit: int = 2000
+    turns: Sequence[Turn], share: float, seed: int, limit: float = 2000
 ) -> tuple[Sequence[Turn], list[Turn]]:
     """The turns to train on, and whole dialogues held out: `share` of the turns, or `limit`."""
     dialogues = group_dialogues(turns)

@@ -14,11 +14,18 @@ from pydantic import BaseModel, ValidationError
 
 from groundray.data.archive import find_member
 from groundray.data.focus import focus_turns
+from groundray.data.sessions import Session, sessions
+from groundray.data.sets import blended, empathetic, irc
+from groundray.data.sets.personachat import personachat_turns
+from groundray.data.sets.topical import topical_turns
 from groundray.dialogue import Prediction, Turn
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location, StoreError
 
 SAMPLE = Path(__file__).with_name("sample")
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".txt")
+_TABLES = {blended.HEADER: blended.blended_turns, empathetic.HEADER: empathetic.empathetic_turns}
 
 logger = logging.getLogger(__name__)
 _File = Location | zipfile.Path
@@ -32,6 +39,9 @@ def read_turns(path: Location, split: str = "valid") -> list[Turn]:
 
 def stream_turns(path: Location, split: str = "valid") -> Iterator[Turn]:
     with _naming(path):
+        if path.is_dir():
+            yield from _folder_turns(path)
+            return
         within = path.parent.suffix.lower() == ".zip" and path.parent.is_file()
         if not within and path.suffix.lower() != ".zip":
             yield from _file_turns(path)
@@ -43,20 +53,63 @@ def stream_turns(path: Location, split: str = "valid") -> Iterator[Turn]:
             yield from _file_turns(member)
 
 
+def _folder_turns(folder: Location) -> Iterator[Turn]:
+    found = (file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES)
+    if not (names := sorted(file.name for file in found if not file.name.endswith(irc.LINKS))):
+        raise GroundrayError(f"the folder has no {', '.join(_SUFFIXES)} file of its own")
+    for name in names:
+        with _naming(Path(name)):
+            yield from _turns_by_format(folder / name)
+
+
 def _file_turns(path: _File) -> Iterator[Turn]:
-    suffix = path.suffix.lower()
-    if suffix == ".json":
-        turns = focus_turns(_parse(path.read_bytes()))
-    elif suffix in (".jsonl", ".ndjson"):
-        turns = _jsonl_turns(path)
-    elif path.exists():
-        raise GroundrayError("expected turns in a .jsonl file, or a FoCus .json or .zip file")
-    else:
-        raise GroundrayError("No such file")
+    turns = _turns_by_format(path)
     if (first := next(turns, None)) is None:
         raise GroundrayError("the file holds no turns")
     yield first
     yield from turns
+
+
+def _turns_by_format(path: _File) -> Iterator[Turn]:
+    suffix, name = path.suffix.lower(), path.name
+    folder: Any = path.parent
+    if not path.exists():
+        raise GroundrayError("No such file")
+    if suffix in (".jsonl", ".ndjson"):
+        return _jsonl_turns(path)
+    if suffix == ".json" and folder.name == "conversations":
+        files = path, folder.parent / "reading_sets" / name, folder.parent / "wiki.json"
+        if files[1].exists():
+            return topical_turns(*(_parse(file.read_bytes()) for file in files))
+    if suffix == ".json":
+        return focus_turns(_parse(path.read_bytes()))
+    if (stem := name.removesuffix(irc.LOG)) != name:
+        if not (links := folder / f"{stem}{irc.LINKS}").exists():
+            raise GroundrayError(f"{links.name} must lie beside it")
+        return irc.irc_turns(_text(path.read_bytes()), _text(links.read_bytes()), stem)
+    stem = name.rpartition(".")[0]
+    if suffix == ".txt":
+        return personachat_turns(_text(path.read_bytes()), stem)
+    if suffix == ".csv":
+        text = _text(path.read_bytes())
+        if reader := _TABLES.get(text.partition("\n")[0].strip()):
+            return reader(text, stem)
+    raise GroundrayError(
+        "expected turns in a .jsonl file, a FoCus .json or .zip file, or a public set's own file"
+    )
+
+
+def read_replies(path: Location) -> list[Session]:
+    """The lines of a .txt file, or the replies of any other file of turns."""
+    if path.suffix.lower() == ".txt":
+        with _naming(path):
+            lines = map(str.strip, _text(path.read_bytes()).split("\n"))
+            found = [Session(line) for line in lines if line]
+    else:
+        found = [session for *_, session in sessions(read_turns(path, "train"))]
+    if not found:
+        raise GroundrayError(f"{path}: the file holds no replies")
+    return found
 
 
 def read_predictions(path: Location, turns: Sequence[Turn]) -> list[Prediction]:
@@ -80,6 +133,8 @@ def read_predictions(path: Location, turns: Sequence[Turn]) -> list[Prediction]:
                 )
             except ValueError as error:
                 raise GroundrayError(f"line {line}: {error}") from None
+            if not set(prediction.ranking or []) <= set(range(len(turns[position].candidates))):
+                raise GroundrayError(f"line {line}: ranking names a candidate that the turn lacks")
             matched[position] = prediction
         if missing := [turn for position, turn in enumerate(turns) if position not in matched]:
             raise GroundrayError(
@@ -109,7 +164,7 @@ def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
     if roles[-2:] != ["user", "assistant"] or any(fields.get(k) not in (None, []) for k in labels):
         return []
     answers = [i for i in range(1, len(roles)) if roles[i - 1 : i + 1] == ["user", "assistant"]]
-    shared = {key: value for key, value in fields.items() if key not in labels}
+    shared = {key: value for key, value in fields.items() if key not in (*labels, "future")}
     return [
         shared
         | {
@@ -132,12 +187,17 @@ def _objects(path: _File) -> Iterator[tuple[int, dict[str, Any]]]:
                 yield line, fields
 
 
-def _parse(content: bytes, first_line: int = 1) -> Any:
+def _text(content: bytes, first_line: int = 1) -> str:
     try:
-        return json.loads(content.decode("utf-8-sig"))
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = first_line + content.count(b"\n", 0, error.start)
         raise GroundrayError(f"line {line}: not UTF-8; save the file as UTF-8") from None
+
+
+def _parse(content: bytes, first_line: int = 1) -> Any:
+    try:
+        return json.loads(_text(content, first_line))
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise GroundrayError(f"{place}: not valid JSON: {error.msg}") from None

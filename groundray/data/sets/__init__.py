@@ -1,0 +1,1 @@
+"""Readers of public dialogue sets, in their own formats."""
