@@ -10,6 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
 
+# Besides each network's `base`, the settings that name a file or a folder.
+PLACES = ("index", "pool", "first_stage.model")
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -137,6 +140,13 @@ class SupportConfig(BaseConfig):
     threshold: float = Field(0.7, ge=0, le=1)
 
 
+class FirstStageConfig(Settings):
+    """A trained bi- or poly-encoder that passes only its best few passages on to the selector."""
+
+    model: str | None = None
+    passages: int = Field(4, ge=1)
+
+
 class RepliesConfig(Settings):
     """What may be said, and the words of all that is not drawn from a passage."""
 
@@ -229,6 +239,7 @@ class SystemConfig(Settings):
     exact: bool = False
     device: Literal["auto", "cpu", "cuda"] = "auto"
     index: str | None = None
+    first_stage: FirstStageConfig = FirstStageConfig()
     checks: bool = True
     reader: ReaderConfig = ReaderConfig()
     support: SupportConfig = SupportConfig()

@@ -66,3 +66,12 @@ def make_bart(folder):
     model.save_pretrained(folder)
     BartTokenizer.from_pretrained(folder).save_pretrained(folder)
     return folder
+
+
+def pool_settings(system, encoder):
+    """For a system that chooses from a pool."""
+    parts = ["general", "matcher"]
+    parts += ["classifier"] * (system == "blended-skills")
+    parts += ["embedder"] * (system in ("cross-encoder", "df-qsm", "phmn"))
+    shape = {"shape.width": 16, "shape.words": 9} if system in ("df-qsm", "phmn") else {}
+    return {f"{part}.base": str(encoder) for part in parts} | shape

@@ -23,7 +23,8 @@ from groundray.cluster.session import ray_session
 from groundray.data.dialogues import group_dialogues
 from groundray.data.leaderboard import write_leaderboard
 from groundray.data.reading import read_predictions, read_turns
-from groundray.dialogue import Grounding, Turn
+from groundray.data.sessions import with_candidates
+from groundray.dialogue import Grounding, Reply, Turn
 from groundray.errors import GroundrayError
 from groundray.locations import Location, location
 from groundray.storage import write_lines
@@ -75,7 +76,7 @@ def predict(
     elif out.is_file():
         raise GroundrayError(f"{out} is a file; --format focus writes two files into a folder")
     system = open_system(model, index, overrides)
-    predictions = _predict(system, turns, only, history, address)
+    [predictions] = _predict(system, [turns], only, history, address)
     if form is Format.focus:
         print(*write_leaderboard(out, turns, predictions), sep="\n")
     else:
@@ -113,6 +114,9 @@ def evaluate(
     index: Index = None,
     only: Only = None,
     history: History = Whose.gold,
+    candidates: Annotated[
+        int, typer.Option(min=2, help="For Recall@k: the replies to rank, where a turn has none.")
+    ] = 20,
     fail_under: Floors = None,
     as_json: AsJson = False,
     address: Address = None,
@@ -123,13 +127,24 @@ def evaluate(
     if report:
         _check_output(report, data)
     system = open_system(model, index, overrides)
+    contested = with_candidates(turns, candidates) if system.ranks and not only else turns
+
+    def answers(model: "System[Any]") -> list[Grounding]:
+        """Drawn candidates hold the true reply, so only the ranking is taken from them."""
+        both = [turns, contested] if model.ranks and contested != turns else [turns]
+        made = _predict(model, both, only, history, address)
+        return [
+            one.model_copy(update={"ranking": other.ranking}) if isinstance(other, Reply) else one
+            for one, other in zip(made[0], made[-1], strict=True)
+        ]
+
     rival: Predictions | None = None
     if against and location(against).is_file():
         rival = read_predictions(location(against), turns)
     elif against:
-        rival = _predict(open_system(against, index, None), turns, only, history, address)
-    predictions = _predict(system, turns, only, history, address)
-    summary = _summarise(turns, predictions, rival, as_json)
+        rival = answers(open_system(against, index, None))
+    predictions = answers(system)
+    summary = _summarise(contested, predictions, rival, as_json)
     if report:
         from groundray.report.page import write_report
 
@@ -156,16 +171,16 @@ def _labelled_turns(data: Location) -> list[Turn]:
 
 def _predict(
     system: "System[Any]",
-    turns: list[Turn],
+    sets: list[list[Turn]],
     only: Stage | None,
     history: Whose,
     address: str | None,
-) -> list[Grounding]:
+) -> list[list[Grounding]]:
     from groundray.training.prediction import Predictor, predict_turns
 
     predictor = Predictor(system, only is Stage.retrieval, history is Whose.own)
     with ray_session(address) if address else nullcontext() as cluster:
-        return predict_turns(predictor, turns, cluster)
+        return [predict_turns(predictor, turns, cluster) for turns in sets]
 
 
 def _summarise(

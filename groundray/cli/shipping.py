@@ -8,7 +8,7 @@ from typing import Any
 
 from groundray.cli.options import is_input, is_output, parse_overrides
 from groundray.cluster.bundle import Bundle
-from groundray.config import flatten, read_yaml
+from groundray.config import PLACES, flatten, read_yaml
 from groundray.errors import GroundrayError
 from groundray.locations import location
 from groundray.systems import SYSTEMS
@@ -94,7 +94,7 @@ class Shipment:
         if isinstance(recipe, Path) and recipe.suffix and recipe.is_file():
             settings = dict(flatten(read_yaml(recipe)))
         for key, value in (settings | dict(flatten(parse_overrides(assignments)))).items():
-            names_a_place = key == "index" or key.endswith(".base")
+            names_a_place = key in PLACES or key.endswith(".base")
             if names_a_place and value and (place := self._place(str(value))) != value:
                 assignments.append(f"{key}={json.dumps(place, ensure_ascii=False)}")
         return assignments

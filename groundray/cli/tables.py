@@ -50,7 +50,9 @@ def print_scores(summary: dict[str, Any]) -> None:
         for name, metric in METRICS.items()
         if name in summary
     ]
-    header = [f"{summary['turns']} turns", "Model [95%]", *BASELINE_TITLES.values()]
+    size = f", {summary['candidates']} candidates" if "candidates" in summary else ""
+    titles = (title for name, title in BASELINE_TITLES.items() if name in rivals)
+    header = [f"{summary['turns']} turns{size}", "Model [95%]", *titles]
     print_table(header + (["Other", "Model - other"] if compared else []), rows)
     if kinds := summary["kinds"]:
         shown = [name for name in METRICS if any(name in row for row in kinds.values())]

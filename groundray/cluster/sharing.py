@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 
 
 def require_model(cluster: Cluster, system: "System[Any]") -> None:
-    """Its folder, its index, and the folders of the networks that it does not hold."""
+    """Its folder, index and first stage, and the folders of the networks that it does not hold."""
     files = [system.folder / MANIFEST] if system.folder else []
     files += [location(system.config.index) / INDEX_MANIFEST] if system.config.index else []
+    files += [location(first) / MANIFEST] if (first := system.config.first_stage.model) else []
     require_shared(cluster, [*files, *base_files(system.outside_bases())])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from groundray.dialogue import Grounding, Turn
 from groundray.errors import GroundrayError
-from groundray.networks.tokens import Tokens
+from groundray.networks.tokens import Tokens, fair_share
 
 
 class Field(NamedTuple):
@@ -51,17 +51,7 @@ class Prompter:
                 f"{turn.name}: the question has {len(question)} tokens, "
                 f"and at most {self._room} fit"
             )
-        cap = _fair_share([len(ids) for ids in context], room)
+        cap = fair_share([len(ids) for ids in context], room)
         kept = [token for ids in context for token in ids[:cap]]
         ids = self._tokens.before + kept + question + self._tokens.after
         return Prompt(ids, truncated=sum(map(len, context)) > room)
-
-
-def _fair_share(lengths: list[int], room: int) -> int:
-    """The greatest cap under which the lengths fit into the room."""
-    for taken, length in enumerate(sorted(lengths)):
-        share = room // (len(lengths) - taken)
-        if length > share:
-            return share
-        room -= length
-    return max(lengths, default=0)

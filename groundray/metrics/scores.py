@@ -1,18 +1,23 @@
-"""Scoring a set of predictions, beside two baselines that need no generator."""
+"""Scoring a set of predictions, beside baselines that need no network."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from groundray.dialogue import Grounding, Prediction, Turn
 from groundray.metrics.bootstrap import Bootstrap
-from groundray.metrics.expectations import EXPECTATION_METRICS, FACTS, faults
+from groundray.metrics.expectations import EXPECTATION_METRICS, faults
 from groundray.metrics.grounding import GROUNDING_METRICS
 from groundray.metrics.metric import Metric, Rows
+from groundray.metrics.ranks import RANK_METRICS, rank_by_tfidf
 from groundray.metrics.replies import REPLY_METRICS
 from groundray.metrics.words import WORD_METRICS
 
-METRICS = GROUNDING_METRICS | REPLY_METRICS | EXPECTATION_METRICS | WORD_METRICS
-BASELINE_TITLES = {"no_persona": "No persona", "copy_passage": "Copy the passage"}
+METRICS = GROUNDING_METRICS | RANK_METRICS | REPLY_METRICS | EXPECTATION_METRICS | WORD_METRICS
+BASELINE_TITLES = {
+    "no_persona": "No persona",
+    "copy_passage": "Copy the passage",
+    "tfidf": "TF-IDF",
+}
 
 Predictions = Sequence[Prediction | Grounding]
 
@@ -43,14 +48,18 @@ def baselines(turns: Sequence[Turn], predictions: Predictions) -> dict[str, Pred
             return Prediction()
         return Prediction(reply=Prediction.model_validate(prediction).passage(turn) or "")
 
-    return {
+    copies = list(map(copied, turns, predictions))
+    made: dict[str, Predictions] = {
         "no_persona": [Prediction(persona_indices=[])] * len(turns),
-        "copy_passage": list(map(copied, turns, predictions)),
+        "copy_passage": copies,
     }
+    if any(getattr(prediction, "ranking", None) for prediction in predictions):
+        made["tfidf"] = rank_by_tfidf(turns, [copy.reply or "" for copy in copies])
+    return made
 
 
 def _by_kind(turns: Sequence[Turn], predictions: Predictions) -> dict[str, dict[str, float]]:
-    metrics = {"knowledge_accuracy": METRICS["knowledge_accuracy"], "facts": FACTS}
+    metrics = {name: METRICS[name] for name in ("knowledge_accuracy", "recall_at_1", "facts")}
     table = {}
     for kind in dict.fromkeys(turn.kind for turn in turns if turn.kind):
         own = [position for position, turn in enumerate(turns) if turn.kind == kind]
@@ -76,6 +85,7 @@ def summarise(
         "turns": len(turns),
         "dialogues": len(dialogues),
         **_values(ours),
+        **({"candidates": max(len(t.candidates) for t in turns)} if "mrr" in ours else {}),
         "kinds": _by_kind(turns, predictions),
         "failures": [
             {"id": turn.id, "kind": turn.kind, "faults": found, "reply": made.reply}

@@ -65,11 +65,13 @@ class BertEncoder:
             x = layer.finish(layer.self_attention(x, packing, bias))
         return x, packing, bias
 
+    def states(self, pairs: Sequence[Pair]) -> tuple[Tensor, Packing]:
+        return self._encode(pairs, self._layers)[:2]
+
     def mean_direction(self, pairs: Sequence[Pair]) -> Tensor:
         """The unit vector of each sequence's mean state."""
-        x, packing, _ = self._encode(pairs, self._layers)
-        sums = (packing.spread(x.float()) * packing.present[..., None]).sum(1)
-        return functional.normalize(sums)
+        x, packing = self.states(pairs)
+        return functional.normalize(packing.sums(x))
 
     def first_state(self, pairs: Sequence[Pair]) -> Tensor:
         """Only the first position of each sequence goes through the last layer."""

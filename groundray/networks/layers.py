@@ -40,6 +40,10 @@ class Packing:
         flat = x.flatten(0, 1)
         return flat if self._even else flat.index_select(0, self._slots)
 
+    def sums(self, x: Tensor) -> Tensor:
+        """[tokens, width] -> [sequences, width], in fp32"""
+        return (self.spread(x.float()) * self.present[..., None]).sum(1)
+
     def bias(self, dtype: torch.dtype) -> Tensor:
         return attention_bias(self.present[:, None, None], dtype)
 

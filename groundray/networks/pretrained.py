@@ -65,8 +65,8 @@ def load_cross_encoder(base: str | Path) -> Any:
     return _load(transformers.AutoModelForSequenceClassification, base, num_labels=1)
 
 
-def load_classifier(base: str | Path) -> Any:
-    return _load(transformers.AutoModelForSequenceClassification, base)
+def load_classifier(base: str | Path, **options: Any) -> Any:
+    return _load(transformers.AutoModelForSequenceClassification, base, **options)
 
 
 def load_encoder(base: str | Path) -> Any:

@@ -42,3 +42,13 @@ class Tokens:
             else:
                 gap = text_index + 1
         return gaps
+
+
+def fair_share(lengths: list[int], room: int) -> int:
+    """The greatest cap under which the lengths fit into the room."""
+    for taken, length in enumerate(sorted(lengths)):
+        share = room // (len(lengths) - taken)
+        if length > share:
+            return share
+        room -= length
+    return max(lengths, default=0)

@@ -37,7 +37,7 @@ def write_report(
         names=names,
         summary=summary,
         titles={name: metric.title for name, metric in METRICS.items()},
-        rivals=BASELINE_TITLES | ({"against": names["against"]} if names["against"] else {}),
+        rivals={name: (BASELINE_TITLES | names)[name] for name in summary["baselines"]},
         decoding=system.config.decoding.model_dump(),
         threshold_plot=threshold is not None and threshold_plot(turns, predictions, threshold),
         sweep=sweep,

@@ -10,15 +10,16 @@ from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.index.search import Hit, PassageIndex
 from groundray.stages import Retriever
 
-_HITS_OF_A_QUERY = 8
+_HITS_OF_A_QUERY, _HITS_FOR_A_FIRST_STAGE = 8, 32
 _WORDS_OF_CONTEXT = 96
 
 
 class Indexed:
     """A turn that brings its own passages is answered from those alone."""
 
-    def __init__(self, selector: Retriever, index: PassageIndex | None) -> None:
+    def __init__(self, selector: Retriever, index: PassageIndex | None, wide: bool = False) -> None:
         self._selector, self._index = selector, index
+        self._hits = _HITS_FOR_A_FIRST_STAGE if wide else _HITS_OF_A_QUERY
 
     def ground(self, turns: Sequence[Turn]) -> list[Grounding]:
         shortlists = [self._shortlist(turn) for turn in turns]
@@ -27,7 +28,7 @@ class Indexed:
             for turn, hits in zip(turns, shortlists, strict=True)
         ]
         return [
-            _with_positions(grounding, hits) if hits else grounding
+            with_positions(grounding, [hit.position for hit in hits]) if hits else grounding
             for grounding, hits in zip(self._selector.ground(filled), shortlists, strict=True)
         ]
 
@@ -37,7 +38,7 @@ class Indexed:
                 cause = "it brings its own knowledge" if turn.knowledge else "there is no index"
                 raise GroundrayError(f"{turn.name}: documents limits an index search, but {cause}")
             return []
-        found = self._index.search(queries(turn), _HITS_OF_A_QUERY, turn.documents)
+        found = self._index.search(queries(turn), self._hits, turn.documents)
         ranked = (hit for hits in zip_longest(*found) for hit in hits if hit)
         return list({hit.position: hit for hit in ranked}.values())
 
@@ -49,9 +50,11 @@ def queries(turn: Turn) -> list[str]:
     return list(dict.fromkeys([question, " ".join([question, *context[:_WORDS_OF_CONTEXT]])]))
 
 
-def _with_positions(grounding: Grounding, hits: list[Hit]) -> Grounding:
+def with_positions(grounding: Grounding, positions: list[int]) -> Grounding:
+    """A choice among some passages, numbered as they are among all."""
+
     def placed(passages: list[ScoredPassage]) -> list[ScoredPassage]:
-        return [p.model_copy(update={"index": hits[p.index].position}) for p in passages]
+        return [p.model_copy(update={"index": positions[p.index]}) for p in passages]
 
     knowledge = placed(grounding.knowledge)
     return grounding.model_copy(

@@ -27,7 +27,11 @@ def check_sizes(body: Any, limits: LimitsConfig) -> None:
     enforce(limits, "passages", "the number of passages", len(passages))
     enforce(limits, "personas", "the number of personas", len(personas))
     enforce(limits, "pairs", "passages times personas", len(passages) * len(personas))
-    for kind, texts in (("a message", messages), ("a persona", personas)):
+    candidates, earlier = _list(body, "candidates"), _list(body, "speaker_history")
+    enforce(limits, "passages", "the number of candidates", len(candidates))
+    enforce(limits, "messages", "the length of speaker_history", len(earlier))
+    said = messages + candidates + earlier
+    for kind, texts in (("a message", said), ("a persona", personas)):
         longest = max(map(_characters, texts), default=0)
         enforce(limits, "message_characters", f"the length of {kind}", longest)
     others = [v for k, v in body.items() if k not in ("messages", "knowledge", "persona")]

@@ -7,7 +7,7 @@ from os import PathLike
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from groundray.config import read_yaml
+from groundray.config import PLACES, flatten, read_yaml
 from groundray.errors import GroundrayError
 from groundray.locations import Location, Remote, location
 from groundray.storage import read_manifest
@@ -35,6 +35,30 @@ SYSTEMS = {
         "groundray.systems.paper:Paper",
         "The published method: every persona against every passage, one persona at most, BART",
     ),
+    "bi-encoder": Entry(
+        "groundray.systems.encoders:BiEncoder",
+        "Chooses a reply from a pool by one product of two vectors",
+    ),
+    "poly-encoder": Entry(
+        "groundray.systems.encoders:PolyEncoder",
+        "Chooses from a pool, each reply attending to several vectors of the conversation",
+    ),
+    "cross-encoder": Entry(
+        "groundray.systems.rescorers:CrossEncoder",
+        "Chooses from a pool by reading the conversation together with each shortlisted reply",
+    ),
+    "blended-skills": Entry(
+        "groundray.systems.blended:BlendedSkills",
+        "Poly-encoders that blend talk about personas, knowledge and feelings",
+    ),
+    "df-qsm": Entry(
+        "groundray.systems.rescorers:DfQsm",
+        "Chooses from a pool by what was said before and after each reply",
+    ),
+    "phmn": Entry(
+        "groundray.systems.rescorers:Phmn",
+        "Chooses from a pool by the conversation and by the speaker's own wording",
+    ),
 }
 
 
@@ -53,8 +77,9 @@ def new_system(name_or_recipe: str, overrides: Mapping[str, Any]) -> System[Any]
 def open_model(model: str | PathLike[str] | Remote, overrides: Mapping[str, Any]) -> System[Any]:
     """A model folder or, where there is no such folder, a system's untrained networks."""
     folder = location(model)
-    if overrides.get("index"):  # workers run in another directory
-        overrides = {**overrides, "index": str(location(overrides["index"]).resolve())}
+    overrides = dict(flatten(overrides))
+    for key in filter(overrides.get, PLACES):  # workers run in another directory
+        overrides[key] = str(location(overrides[key]).resolve())
     if str(model) in SYSTEMS and not folder.exists():
         return new_system(str(model), overrides)
     manifest = read_manifest(folder)

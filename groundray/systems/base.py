@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
 
 from groundray.config import BaseConfig, NetworkConfig, SystemConfig
 from groundray.decoding.prompts import Layout
@@ -13,6 +13,8 @@ from groundray.dialogue import Reply, Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware, detect, settle_memory
 from groundray.locations import Location, location
+from groundray.matching.encoder import Encoder
+from groundray.matching.first_stage import Shortlisted
 from groundray.networks.pretrained import locate
 from groundray.pipeline import Quoter, ReplyWriter, retrieve_then_generate
 from groundray.reranking.reader import Reader
@@ -23,6 +25,7 @@ from groundray.retrieval.index.search import PassageIndex
 from groundray.retrieval.indexed import Indexed
 from groundray.stages import Generator, Objective, Ports, Retriever
 from groundray.storage import fetch_part
+from groundray.systems import open_model
 
 Config = TypeVar("Config", bound=SystemConfig)
 
@@ -49,12 +52,20 @@ class Derive:
 Step = Train | Derive
 
 
+@runtime_checkable
+class Encoding(Protocol):
+    """A system that has a first stage to lend."""
+
+    def encoder(self) -> Encoder: ...
+
+
 class System(ABC, Generic[Config]):
     """Holds no weights, so it is cheap to send to workers and replicas, which load their stage."""
 
     name: ClassVar[str]
     defaults: ClassVar[Any]
     needs_training: ClassVar[bool] = True
+    ranks: ClassVar[bool] = False  # whether it orders a turn's `candidates`
     # How models and runs that were stored before a setting existed behave, if not as its default.
     implied: ClassVar[Mapping[str, Any]] = {}
 
@@ -79,9 +90,20 @@ class System(ABC, Generic[Config]):
             if self.config.index
             else None
         )
-        retriever = self.checked(Indexed(self.selector(), index))
+        selector, first = self.selector(), self.config.first_stage
+        if model := self._first_stage():
+            selector = Shortlisted(selector, model.encoder(), first.passages)
+        retriever = self.checked(Indexed(selector, index, wide=bool(first.model)))
         settle_memory()
         return retriever
+
+    def _first_stage(self) -> Encoding | None:
+        if not (path := self.config.first_stage.model):
+            return None
+        model = open_model(path, {"device": self.config.device, "exact": self.config.exact})
+        if not isinstance(model, Encoding):
+            raise GroundrayError(f"first_stage.model is a {model.name}; give a poly-encoder")
+        return model
 
     def checked(self, retriever: Retriever) -> Retriever:
         if not self.config.checks:
@@ -114,6 +136,7 @@ class System(ABC, Generic[Config]):
             self.trained_folder("generator")
         if self.config.index:
             read_index_manifest(location(self.config.index))
+        self._first_stage()
         for base in self.outside_bases():
             locate(base)
 
@@ -125,7 +148,7 @@ class System(ABC, Generic[Config]):
     def bases(self) -> dict[str, str]:
         """The pre-trained networks in use, by their section of the config."""
         checks = self.config.checks
-        used = {"reader": checks, "support": checks and self.needs_training}
+        used = {"reader": checks, "support": checks and self.needs_training and not self.ranks}
         return {
             name: part.base
             for name, part in self.config
@@ -138,6 +161,10 @@ class System(ABC, Generic[Config]):
     def persona_threshold(self) -> float | None:
         """The score that a persona must pass, for systems that have one."""
         return None
+
+    def stored_config(self) -> Config:
+        """What a trained model keeps of its settings."""
+        return self.config
 
     def override(self, overrides: Mapping[str, Any]) -> Self:
         return type(self)(self.config.override(overrides), self.folder)

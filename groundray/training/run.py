@@ -63,7 +63,8 @@ def train_system(
                         raise
                     raise GroundrayError(f"making the {step.name} failed: {lack}") from error
             storage.remove(model / storage.MANIFEST)
-            config, files = system.config.model_dump(mode="json"), storage.list_files(model)
+            config = system.stored_config().model_dump(mode="json")
+            files = storage.list_files(model)
             manifest = storage.Manifest(system=system.name, config=config, files=files)
             storage.write_manifest(model, manifest)
 

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -63,12 +62,6 @@ def test_a_bad_setting_is_named(paper_model, assignment, cause):
 
 def test_an_untrained_system_cannot_write_replies():
     assert "run `groundray train paper` first" in call("evaluate", "paper", "--data", DATA)
-
-
-@pytest.mark.parametrize("path", sorted(Path("training/recipes").glob("*.yaml")), ids=str)
-def test_shipped_recipes_load_and_their_batches_can_be_shared(path):
-    config = new_system(str(path), {}).config
-    assert config.generator.batch_size % config.training.workers == 0
 
 
 def test_deepspeed_settings_are_free_form():

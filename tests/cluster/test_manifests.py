@@ -132,7 +132,7 @@ def test_a_launcher_file_is_valid_with_a_token_spot_workers_and_a_private_dashbo
 def test_a_recipe_loads_with_batches_that_its_workers_can_share(path):
     config = new_system(str(path), {}).config
     batches = [part.batch_size for _, part in config if hasattr(part, "epochs")]
-    assert min(batches) >= config.training.workers
+    assert batches and not any(batch % config.training.workers for batch in batches)
 
 
 def load_serve_config(content):

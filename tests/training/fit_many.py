@@ -36,7 +36,8 @@ if __name__ == "__main__":
         from groundray.training.fit import fit
 
         for name, (network, settings) in variants.items():
-            system, folder = new_system("paper", settings), root / name
+            kind = "poly-encoder" if network == "matcher" else "paper"
+            system, folder = new_system(kind, settings), root / name
             (step,) = (s for s in system.steps(turns[:17], turns[17:22]) if s.name == network)
             examples = [
                 Examples.write(map(step.objective.examples, shard_turns(own, 5)), root / "shards")

@@ -14,6 +14,7 @@ from groundray.systems import new_system
 from groundray.training.checkpoints import Series
 from groundray.training.history import History
 from groundray.training.loop import learning_rate
+from tests.tiny import pool_settings
 
 TWO = {"training.workers": 2}
 VARIANTS = {
@@ -26,6 +27,7 @@ VARIANTS = {
     "two from one": ("generator", TWO | {"training.zero_stage": 3}),
     "one from zero1": ("generator", {}),
 }
+MATCHERS = {"poly-zero3": ("matcher", TWO | {"training.zero_stage": 3})}
 FAILURES = {
     "wild from one": ("generator", {"generator.learning_rate": 1e38}),
     "greedy from one": ("generator", {}),
@@ -39,6 +41,16 @@ def common(tiny_paper):
     return tiny_paper | saving | steady | {"generator.batch_size": 8}
 
 
+def suited(network, common):
+    if network != "matcher":
+        return common
+    shared = {key: value for key, value in common.items() if key.startswith(("training.", "exact"))}
+    own = {"matcher.batch_size": 8, "matcher.epochs": 2, "matcher.learning_rate": 0.003}
+    return (
+        shared | own | pool_settings("poly-encoder", common["knowledge.base"]) | {"device": "cpu"}
+    )
+
+
 def fit_many(folder, common, variants):
     trackers = {
         "MLFLOW_TRACKING_URI": (folder / "mlruns").as_uri(),
@@ -48,7 +60,9 @@ def fit_many(folder, common, variants):
         "WANDB_ERROR_REPORTING": "false",
         **dict.fromkeys(("WANDB_DIR", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"), str(folder)),
     }
-    whole = {name: (network, common | own) for name, (network, own) in variants.items()}
+    whole = {
+        name: (network, suited(network, common) | own) for name, (network, own) in variants.items()
+    }
     command = [sys.executable, Path(__file__).with_name("fit_many.py"), folder, json.dumps(whole)]
     subprocess.run(command, check=True, timeout=900, env=os.environ | trackers)
     assert not [e.read_text() for e in folder.glob("*/error") if e.parent.name not in FAILURES]
@@ -57,7 +71,7 @@ def fit_many(folder, common, variants):
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory, common):
-    return fit_many(tmp_path_factory.mktemp("runs"), common, VARIANTS | FAILURES)
+    return fit_many(tmp_path_factory.mktemp("runs"), common, VARIANTS | FAILURES | MATCHERS)
 
 
 def curve(folder):
@@ -66,9 +80,8 @@ def curve(folder):
 
 def step_of(name, settings):
     turns = read_turns(SAMPLE / "train.jsonl")
-    return next(
-        s for s in new_system("paper", settings).steps(turns[:17], turns[17:22]) if s.name == name
-    )
+    system = new_system("poly-encoder" if name == "matcher" else "paper", suited(name, settings))
+    return next(step for step in system.steps(turns[:17], turns[17:22]) if step.name == name)
 
 
 def mean_loss(step, network, examples):
@@ -135,9 +148,11 @@ def test_one_and_two_workers_train_on_a_gpu_in_bf16(common, tmp_path):
         assert curve(tmp_path / name) == [pytest.approx(record, abs=0.1) for record in expected]
 
 
-@pytest.mark.parametrize("name", ["one", "persona-zero3"])
+@pytest.mark.parametrize("name", ["one", "persona-zero3", "poly-zero3"])
 def test_the_loop_follows_plain_pytorch(runs, common, name):
-    step = step_of(VARIANTS[name][0], common)
+    """For the poly-encoder, only if its two workers share their negatives."""
+    step = step_of((VARIANTS | MATCHERS)[name][0], common)
+    torch.manual_seed(0)
     network, examples = step.objective.build(), step.objective.examples(step.train)
     groups = [
         {"params": [p for p in network.parameters() if p.ndim > 1]},

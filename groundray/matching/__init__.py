@@ -1,0 +1,1 @@
+"""Choosing a reply from a pool, instead of writing one."""

@@ -1,0 +1,58 @@
+import itertools
+
+import pytest
+import torch
+
+from groundray import storage
+from groundray.bot import Bot
+from groundray.data.reading import SAMPLE, read_turns
+from groundray.systems import new_system, open_model
+from groundray.systems.base import Derive
+from tests.tiny import pool_settings
+
+
+@pytest.fixture(scope="session")
+def logs():
+    return read_turns(SAMPLE / "train.jsonl")[:48]
+
+
+@pytest.fixture(scope="session")
+def system_of(tiny_cross_encoder):
+    def make(name, settings=None):
+        own = pool_settings(name, tiny_cross_encoder) | {"exact": True} | (settings or {})
+        return new_system(name, own)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def model_of(system_of, logs, tmp_path_factory):
+    """A model folder from a few plain updates. The contract test has the real training loop."""
+
+    def make(name, settings=None, turns=logs, updates=0):
+        folder, untrained = tmp_path_factory.mktemp(name), system_of(name, settings)
+        system = type(untrained)(untrained.config, folder)
+        torch.manual_seed(0)
+        for step in system.steps(turns, turns):
+            (folder / step.name).mkdir()
+            if isinstance(step, Derive):
+                step.write(folder / step.name)
+                continue
+            network = step.objective.build().eval()
+            optimizer = torch.optim.Adam(network.parameters(), 0.003)
+            inputs = [one.inputs for one in step.objective.examples(step.train)] if updates else []
+            for batch in itertools.repeat(inputs, updates):
+                step.objective.loss(network, batch).backward()
+                optimizer.step()
+                optimizer.zero_grad()
+            step.objective.export(network, folder / step.name)
+        config, files = system.stored_config().model_dump(mode="json"), storage.list_files(folder)
+        storage.write_manifest(folder, storage.Manifest(system=name, config=config, files=files))
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def bot_of(model_of):
+    return lambda *given, **options: Bot(open_model(model_of(*given, **options), {}))
