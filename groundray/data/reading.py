@@ -16,6 +16,7 @@ from groundray.data.archive import find_member
 from groundray.data.focus import focus_turns
 from groundray.data.sessions import Session, sessions
 from groundray.data.sets import blended, empathetic, irc
+from groundray.data.sets.exchanges import columns
 from groundray.data.sets.personachat import personachat_turns
 from groundray.data.sets.topical import topical_turns
 from groundray.dialogue import Prediction, Turn
@@ -25,7 +26,7 @@ from groundray.locations import Location, StoreError
 SAMPLE = Path(__file__).with_name("sample")
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".txt")
-_TABLES = {blended.HEADER: blended.blended_turns, empathetic.HEADER: empathetic.empathetic_turns}
+_TABLES = {blended.COLUMNS: blended.blended_turns, empathetic.COLUMNS: empathetic.empathetic_turns}
 
 logger = logging.getLogger(__name__)
 _File = Location | zipfile.Path
@@ -92,8 +93,9 @@ def _turns_by_format(path: _File) -> Iterator[Turn]:
         return personachat_turns(_text(path.read_bytes()), stem)
     if suffix == ".csv":
         text = _text(path.read_bytes())
-        if reader := _TABLES.get(text.partition("\n")[0].strip()):
-            return reader(text, stem)
+        for needed, reader in _TABLES.items():
+            if needed.issubset(columns(text)):
+                return reader(text, stem)
     raise GroundrayError(
         "expected turns in a .jsonl file, a FoCus .json or .zip file, or a public set's own file"
     )

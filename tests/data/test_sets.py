@@ -40,6 +40,16 @@ def test_parlai_lines_become_turns_with_their_persona_and_candidates(tmp_path):
         read_turns(file)
 
 
+def test_a_table_is_known_by_its_columns_and_a_strange_actor_is_refused(tmp_path):
+    table = '"Text", Actor,dialog_id\nI fell.,none,1\nI fell!,Speaker,1\n"Oh, no.",listener ,1\n'
+    (file := tmp_path / "sad.csv").write_text(table)
+    [turn] = read_turns(file)
+    assert (turn.utterances, turn.reply) == (["I fell!"], "Oh, no.")
+    file.write_text(table.replace("listener", "friend"))
+    with pytest.raises(GroundrayError, match="unknown actor 'friend"):
+        read_turns(file)
+
+
 def test_an_irc_thread_is_untangled_and_its_speakers_history_lies_outside_it(tmp_path):
     said = ["<bo> old news", "<al> no sound", "<cy> wifi?", "<bo> al: try alsa", "<al> Bo, thanks"]
     (tmp_path / "day.ascii.txt").write_text("".join(f"[10:00] {line}\n" for line in said))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from groundray.data.sets.exchanges import rows, turn_of
 from groundray.dialogue import Turn
 
-HEADER = "personas,act_response,context"
+COLUMNS = frozenset({"personas", "act_response", "context"})
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _SPEAKER = re.compile(r"^User[12]: ?", re.MULTILINE)
 

@@ -3,17 +3,24 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from groundray.data.sets.exchanges import rows, turn_of
+from groundray.data.sets.exchanges import Row, rows, turn_of
 from groundray.dialogue import Turn
+from groundray.errors import GroundrayError
 
-HEADER = "Dialog_ID,Type,Actor,Text,Label"
+COLUMNS = frozenset({"dialog_id", "actor", "text"})
 
 
 def empathetic_turns(text: str, name: str) -> Iterator[Turn]:
-    utterances = (row for row in rows(text) if row["Type"] == "utterance")
-    for dialogue, own in groupby(utterances, key=lambda row: row["Dialog_ID"]):
+    utterances = (row for row in rows(text) if _actor(row) != "none")  # those are situations
+    for dialogue, own in groupby(utterances, key=lambda row: row["dialog_id"].strip()):
         said: list[str] = []
         for row in own:
-            if said and row["Actor"] == "listener":
-                yield from turn_of(dialogue, said, row["Text"], kind="empathy")
-            said.append(row["Text"])
+            if said and _actor(row) == "listener":
+                yield from turn_of(dialogue, said, row["text"], kind="empathy")
+            said.append(row["text"])
+
+
+def _actor(row: Row) -> str:
+    if (actor := row["actor"].strip().lower()) not in ("speaker", "listener", "none"):
+        raise GroundrayError(f"dialogue {row['dialog_id']}: unknown actor {row['actor']!r}")
+    return actor
