@@ -12,6 +12,7 @@ from groundray.systems.base import System
 # Settings that a resumed run may change, since the weights do not depend on them.
 _FREE = (
     "decoding.",
+    "first_stage.",
     "serving.",
     "replies.",
     "training.checkpoint_",
