@@ -23,6 +23,10 @@ _ENVIRONMENT = FAST_SERVE | {
     "GOMP_SPINCOUNT": "3000",
     "TOKENIZERS_PARALLELISM": "false",
 }
+# oneDNN keeps a kernel for each of 1,024 shapes, which can double a replica's memory. Lengths of
+# text seldom recur, but a search's numbers of rows do.
+_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+_CACHED_SHAPES: dict[type, str] = {Generation: "256"}
 
 
 class Arguments(Settings):
@@ -47,9 +51,11 @@ def build_app(system: System[Any], cluster: Cluster, access: Access) -> serve.Ap
 
     def deploy(kind: type, cpus: float, gpus: float, **options: Any) -> Any:
         resources = {"num_cpus": cpus, "num_gpus": gpus}
+        caches = {name: os.environ.get(name, _CACHED_SHAPES.get(kind, "64")) for name in _CACHES}
+        environment = replica_environment() | caches
         return serve.deployment(
             name=kind.__name__.lower(),
-            ray_actor_options=resources | {"runtime_env": {"env_vars": replica_environment()}},
+            ray_actor_options=resources | {"runtime_env": {"env_vars": environment}},
             logging_config={"log_level": "WARNING", "enable_access_log": False},
             health_check_period_s=2,
             graceful_shutdown_timeout_s=serving.timeout_seconds,
