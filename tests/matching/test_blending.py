@@ -33,7 +33,7 @@ def test_debiasing_gives_every_turn_a_persona_and_a_topic(system_of):
 
 
 def test_two_stages_answer_from_the_skill_that_the_classifier_picks(bot_of, system_of):
-    bot = bot_of("blended-skills", {"blend": "two-stage"}, TURNS, updates=15)
+    bot = bot_of("blended-skills", {"blend": "two-stage"}, TURNS, updates=40)
     replies = bot.respond([chat(text) for text in ("Where is 7?", "I like 7.", "It was so bad 7!")])
     assert [reply.reply.split()[0] for reply in replies] == ["In", "Me", "Sorry"]
     with pytest.raises(GroundrayError, match="needs two skills"):
