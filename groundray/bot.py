@@ -1,5 +1,6 @@
 """A model in this process: the Python API, and what batch commands run."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import starmap
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from groundray.data.intents import intent
 from groundray.dialogue import Grounding, Reading, Reply, Turn
 from groundray.errors import GroundrayError, first_cause
+from groundray.hardware import SHAPES_OF_SEARCH, kernel_caches
 from groundray.pipeline import generate_all
 from groundray.stages import Generator, Ports, Retriever
 from groundray.systems.base import System
@@ -26,6 +28,7 @@ class Bot:
 
     def __init__(self, system: System[Any]) -> None:
         self.system = system
+        os.environ.update(kernel_caches(SHAPES_OF_SEARCH) | os.environ)
 
     @cached_property
     def _retriever(self) -> Retriever:

@@ -9,6 +9,8 @@ import torch
 from groundray.errors import GroundrayError
 
 _MALLOC = {-1: 128, -2: 64, -3: 32}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
+# Lengths of text seldom recur, but a search's numbers of rows do.
+SHAPES_OF_SEARCH, SHAPES_OF_TEXT = 256, 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ def detect(device: str, exact: bool) -> Hardware:
     # Without VNNI, 8-bit products are slow, and their sums overflow.
     has_int8 = chosen.type == "cpu" and torch.cpu._is_vnni_supported()
     return Hardware(chosen, torch.bfloat16 if has_bf16 else torch.float32, has_int8)
+
+
+def kernel_caches(shapes: int) -> dict[str, str]:
+    """Environment variables. oneDNN keeps kernels for 1,024 shapes, which can double the memory."""
+    return dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), str(shapes))
 
 
 def settle_memory() -> None:

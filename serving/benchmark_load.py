@@ -93,8 +93,11 @@ def scaled_up(system: System[Any], cluster: Cluster) -> System[Any]:
     """As lasting load leaves it on CPUs. The peer starts with all its replicas too."""
     if cluster.uses_gpu(system.config.device):
         return system
-    most = place(system.config, cluster)[1].max_replicas
-    return system.override({"serving.generation.min_replicas": most})
+    retrieval, generation = place(system.config, cluster)
+    most = {"serving.generation.min_replicas": generation.max_replicas}
+    if system.config.checks:  # with the reader, requests queue for retrieval too
+        most["serving.retrieval.min_replicas"] = retrieval.max_replicas
+    return system.override(most)
 
 
 def shuffled_bodies(data: Path) -> list[bytes]:

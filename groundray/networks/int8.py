@@ -77,16 +77,46 @@ class Rehearsed:
         return functional.gelu(y.float()) if self._gelu else y
 
     def settle(self) -> None:
-        seen, weight, dtype = torch.cat(self._seen).float(), self._weight, self._seen[0].dtype
-        centre = seen.mean(0)
-        reach = (seen - centre).abs().amax(0)
-        reach = reach.clamp(min=reach.median().item() or 1e-6)  # a quiet channel may wake
-        # A few channels are far larger than the rest, and the weights take over most of that
-        # spread (Xiao et al., 2023).
-        spread = reach**_SMOOTHING / weight.abs().amax(0).clamp(min=1e-6) ** (1 - _SMOOTHING)
+        self._run = self._in_8_bits(torch.cat(self._seen).float(), self._seen[0].dtype)
+        del self._weight, self._bias, self._seen
+
+    def _in_8_bits(self, seen: Tensor, dtype: torch.dtype) -> Function:
+        weight, centre = self._weight, seen.mean(0)
+        reach = _at_least_median((seen - centre).abs().amax(0))
+        spread = _spread(reach, weight, _SMOOTHING)
         steps = spread * (reach / spread).max() * _HEADROOM / (_MIDDLE - 1)
         bias = self._bias + weight @ centre
         product = _product(weight * steps, bias, _MIDDLE, self._output or dtype, self._gelu)
         inverse, offset = 1 / steps, _MIDDLE + 0.5 - centre / steps
-        self._run = lambda x: product(torch.addcmul(offset, x, inverse).clamp_(0, 255))
-        del self._weight, self._bias, self._seen
+        return lambda x: product(torch.addcmul(offset, x, inverse).clamp_(0, 255))
+
+
+class RowScaled(Rehearsed):
+    """For T5, whose tokens differ too much in size for one scale. It has no bias."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__(weight, None, gelu=False)
+
+    def _in_8_bits(self, seen: Tensor, dtype: torch.dtype) -> Function:
+        usual = functional.normalize(seen, torch.inf).square().mean(0).sqrt()
+        spread, top = _spread(_at_least_median(usual), self._weight, 0.5), _MIDDLE - 1
+        product = _product(self._weight * (spread / top), None, _MIDDLE, dtype)
+        inverse, middle = 1 / spread, torch.tensor(_MIDDLE + 0.5)
+
+        def run(x: Tensor) -> Tensor:
+            x = x * inverse
+            tallest = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12)
+            return product(torch.addcdiv(middle, x, tallest, value=top)).mul_(tallest)
+
+        return run
+
+
+def _at_least_median(reach: Tensor) -> Tensor:
+    return reach.clamp(min=reach.median().item() or 1e-6)  # a quiet channel may wake
+
+
+def _spread(reach: Tensor, weight: Tensor, share: float) -> Tensor:
+    """A few channels are far larger than the rest. The weights take over a share of that spread
+    (Xiao et al., 2023).
+    """
+    return reach**share / weight.abs().amax(0).clamp(min=1e-6) ** (1 - share)

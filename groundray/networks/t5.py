@@ -33,9 +33,10 @@ class _EncoderLayer:
         own = block.layer[0].SelfAttention
         self._heads = own.n_heads
         self._norm = _norm(block.layer[0].layer_norm, weights)
-        self._inward, self._outward = weights.linear(own.q, own.k, own.v), weights.linear(own.o)
+        linear = weights.uneven_linear
+        self._inward, self._outward = linear(own.q, own.k, own.v), linear(own.o)
         self._finish = _feed_forward(
-            block.layer[1], _norm(block.layer[1].layer_norm, weights), weights.linear
+            block.layer[1], _norm(block.layer[1].layer_norm, weights), linear
         )
 
     def __call__(self, x: Tensor, packing: Packing, bias: Tensor) -> Tensor:

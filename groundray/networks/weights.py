@@ -12,7 +12,7 @@ from transformers.activations import GELUActivation
 
 from groundray.hardware import Hardware
 from groundray.networks.int8 import Function as Function
-from groundray.networks.int8 import Rehearsed, after_gelu, post_operation, weights_only
+from groundray.networks.int8 import Rehearsed, RowScaled, after_gelu, post_operation, weights_only
 
 Halves = tuple[Function, Function]
 Module = TypeVar("Module", bound=nn.Module)
@@ -80,6 +80,13 @@ class Frozen:
         if not self._int8:
             return widen, self.linear(narrow)
         return widen, after_gelu(narrow.weight.detach(), narrow.bias.detach(), self._hardware.dtype)
+
+    def uneven_linear(self, *layers: nn.Linear) -> Function:
+        """For layers with no bias, whose input differs widely in size from token to token."""
+        if not self._hardware.has_int8:
+            return self.linear(*layers)
+        self._unsettled.append(RowScaled(torch.cat([layer.weight.detach() for layer in layers])))
+        return self._unsettled[-1]
 
     def row_linear(self, *layers: nn.Linear) -> Function:
         """For layers with no bias, that see only a row or two."""

@@ -11,6 +11,7 @@ from groundray.hardware import Hardware
 from groundray.networks.batching import batch_tokens, run_batched
 from groundray.networks.bert import Pair
 from groundray.networks.pretrained import load_seq2seq
+from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.t5 import FirstToken
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen
@@ -43,9 +44,13 @@ class Reader:
             raise GroundrayError(f"reader.base must be a Flan-T5, and {base} is not")
         self._tokens = Tokens(base)
         options = [ids[0] for ids in self._tokens.encode(_OPTIONS)]
-        self._network = FirstToken(model, options, Frozen(hardware))
+        weights = Frozen(hardware)
+        self._network = FirstToken(model, options, weights)
         self._room = max_tokens - len(self._tokens.after)
         self._batch_tokens = batch_tokens(hardware) // 4  # its layers are that much wider
+        if hardware.has_int8:
+            self._answer([answers(*pair) for pair in read_rehearsal()[:2]])
+            weights.settle()
 
     def run(self, inquiries: Sequence[Inquiry[Result]]) -> list[Result]:
         results: dict[int, Result] = {}

@@ -9,6 +9,7 @@ from ray import serve
 
 from groundray.cluster.session import FAST_SERVE, Cluster, current_cluster
 from groundray.config import ReplicaConfig, Settings
+from groundray.hardware import SHAPES_OF_SEARCH, SHAPES_OF_TEXT, kernel_caches
 from groundray.serving.access import Access
 from groundray.serving.generation import Generation
 from groundray.serving.ingress import Ingress
@@ -23,10 +24,6 @@ _ENVIRONMENT = FAST_SERVE | {
     "GOMP_SPINCOUNT": "3000",
     "TOKENIZERS_PARALLELISM": "false",
 }
-# oneDNN keeps a kernel for each of 1,024 shapes, which can double a replica's memory. Lengths of
-# text seldom recur, but a search's numbers of rows do.
-_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
-_CACHED_SHAPES: dict[type, str] = {Generation: "256"}
 
 
 class Arguments(Settings):
@@ -51,8 +48,8 @@ def build_app(system: System[Any], cluster: Cluster, access: Access) -> serve.Ap
 
     def deploy(kind: type, cpus: float, gpus: float, **options: Any) -> Any:
         resources = {"num_cpus": cpus, "num_gpus": gpus}
-        caches = {name: os.environ.get(name, _CACHED_SHAPES.get(kind, "64")) for name in _CACHES}
-        environment = replica_environment() | caches
+        shapes = SHAPES_OF_SEARCH if kind is Generation else SHAPES_OF_TEXT
+        environment = replica_environment() | kernel_caches(shapes)
         return serve.deployment(
             name=kind.__name__.lower(),
             ray_actor_options=resources | {"runtime_env": {"env_vars": environment}},
