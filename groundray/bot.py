@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from groundray.data.intents import intent
-from groundray.dialogue import Grounding, Reading, Reply, Turn
+from groundray.dialogue import Grounding, Likelihood, Reading, Reply, Turn
 from groundray.errors import GroundrayError, first_cause
 from groundray.hardware import SHAPES_OF_SEARCH, kernel_caches
-from groundray.pipeline import generate_all
+from groundray.pipeline import ReplyWriter, generate_all
 from groundray.stages import Generator, Ports, Retriever
 from groundray.systems.base import System
 
@@ -70,6 +70,13 @@ class Bot:
 
         return list(starmap(completed, enumerate(groundings)))
 
+    def likelihoods(self, turns: Turns, groundings: Groundings) -> list[Likelihood]:
+        """Of each turn's `reply`, under the generator."""
+        checked, writer = _turns(turns), self._generator
+        if not isinstance(writer, ReplyWriter):
+            raise GroundrayError(f"this {self.system.name} writes nothing, so has no perplexity")
+        return writer.likelihoods(checked, _groundings(checked, groundings))
+
     def prompts(self, turns: Turns, groundings: Groundings) -> list[str]:
         """The generator's input texts."""
         checked = _turns(turns)
@@ -112,7 +119,8 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
     for position, (turn, fields) in enumerate(zip(turns, given, strict=True)):
         try:
             grounding = Grounding.model_validate(fields)
-            if grounding.knowledge and not turn.knowledge:  # found in an index
+            # Found in an index, or chosen with more in mind than the indices say.
+            if grounding.state or (grounding.knowledge and not turn.knowledge):
                 checked.append(grounding)
                 continue
             # The indices decide, for callers who give or change only those.

@@ -11,7 +11,15 @@ from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
 
 # Besides each network's `base`, the settings that name a file or a folder.
-PLACES = ("index", "pool", "first_stage.model")
+PLACES = (
+    *("index", "pool", "first_stage.model", "acts", "styles", "facts"),
+    *("rerankers.backward", "rerankers.coherence", "rerankers.words"),
+)
+# The decoding settings that play no part until a search has ended.
+RERANKING = (
+    *("alpha", "passage_weight", "per_token", "mmi_weight", "ensemble"),
+    *("safety", "repeat_words", "coherent", "consistent", "final_ranker"),
+)
 
 
 class Settings(BaseModel):
@@ -77,12 +85,21 @@ class DecodingConfig(Settings):
     max_length: int = Field(80, ge=1)
     alpha: float = Field(1.0, ge=0, le=10)
     no_repeat_ngram_size: int = Field(0, ge=0)
+    block_context: bool = False
     samples: int = Field(1, ge=1, le=256)
     temperature: float = Field(0.7, ge=0.01)
     top_k: int = Field(0, ge=0)
     top_p: float = Field(0.9, gt=0, le=1)
     seed: int = 0
     passage_weight: float = Field(0.1, ge=0, le=1)
+    per_token: bool = False
+    mmi_weight: float = Field(0.0, ge=0, le=1)
+    ensemble: Literal["none", "meteor", "bertscore"] = "none"
+    safety: bool = False
+    repeat_words: int = Field(0, ge=0)
+    coherent: int = Field(0, ge=0)
+    consistent: bool = False
+    final_ranker: bool = False
 
     def searches(self) -> list[Self]:
         """`consensus` chooses among the replies of a beam search and of sampling.
@@ -90,8 +107,7 @@ class DecodingConfig(Settings):
         What matters only once a search has ended is left out, so that equal searches compare equal.
         """
         parts = ("beam", "sample") if self.strategy == "consensus" else (self.strategy,)
-        neutral = {"alpha": 1.0, "passage_weight": 0.0}
-        return [self.model_copy(update=neutral | {"strategy": part}) for part in parts]
+        return [self.model_copy(update=_NO_RERANKING | {"strategy": part}) for part in parts]
 
     @property
     def width(self) -> int:
@@ -103,6 +119,9 @@ class DecodingConfig(Settings):
         if self.min_length > self.max_length:
             raise ValueError(f"min_length {self.min_length} exceeds max_length {self.max_length}")
         return self
+
+
+_NO_RERANKING = DecodingConfig().model_dump(include=set(RERANKING))
 
 
 class BaseConfig(Settings):
@@ -122,6 +141,23 @@ class NetworkConfig(BaseConfig):
     weight_decay: float = Field(0.01, ge=0)
     max_grad_norm: float = Field(1.0, ge=0)
     dropout: bool = True
+
+
+class WriterConfig(NetworkConfig):
+    """With a `shape`, which changes the base's config.json, it starts from random weights."""
+
+    shape: dict[str, Any] = {}
+
+
+class RerankersConfig(Settings):
+    """What the rerankers and filters read. `decoding` turns each on."""
+
+    backward: str | None = None  # None: the model's own, if it has one
+    coherence: str | None = None
+    words: str | None = None  # a file of further words and phrases that `safety` refuses
+    toxicity: str | None = None  # a classifier that `safety` asks too
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class ReaderConfig(BaseConfig):
@@ -243,6 +279,7 @@ class SystemConfig(Settings):
     checks: bool = True
     reader: ReaderConfig = ReaderConfig()
     support: SupportConfig = SupportConfig()
+    rerankers: RerankersConfig = RerankersConfig()
     replies: RepliesConfig = RepliesConfig()
     decoding: DecodingConfig = DecodingConfig()
     training: TrainingConfig = TrainingConfig()

@@ -5,7 +5,15 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
 
 # The constraint makes pydantic decode the text, so a lone surrogate is refused here and never
 # reaches a tokenizer.
@@ -52,6 +60,8 @@ class Turn(Record):
     documents: list[Text] | None = None  # limits the search of an index to these sources
     candidates: list[Text] = []  # replies to choose among, in place of a model's pool
     speaker_history: list[Text] = []  # what the answering speaker has said elsewhere
+    style: Text | None = None  # that the reply is to have or, in training data, has
+    state: dict[str, JsonValue] | None = None  # as it came with the last reply
     reply: Text | None = None
     future: list[Text] = []  # what was said after the reply
     knowledge_index: Index | None = None
@@ -126,6 +136,8 @@ class ScoredPassage(Passage):
     index: int  # among the turn's passages or, where it brought none, in the index
     score: float
     excerpt: str | None = None  # of a long text, the part that bears on the question
+    # Under RAG-Turn, its probability for each turn of the conversation.
+    shares: list[float] | None = Field(None, exclude_if=lambda shares: shares is None)
 
     @property
     def quotation(self) -> str:
@@ -166,6 +178,7 @@ class Grounding(Record):
     familiar: bool = True  # False if the model had no training on passages like these
     reading: Reading | None = None  # None with the checks off
     truncated: bool = False
+    state: dict[str, JsonValue] | None = None  # to send with the next turn
 
     @classmethod
     def of(
@@ -235,6 +248,15 @@ class Candidate(Record):
     score: float
     tokens: int = 0
     complete: bool = True  # False when it was cut at the greatest length
+    ids: tuple[int, ...] = ()
+    log_prob: float = 0.0
+
+
+class Likelihood(Record):
+    """Of a given reply, under a generator."""
+
+    log_prob: float
+    tokens: int
 
 
 class Prediction(Record):
@@ -249,6 +271,7 @@ class Prediction(Record):
     persona_indices: list[Index] | None = None
     knowledge: list[Passage] = []
     ranking: list[Index] | None = None
+    likelihood: Likelihood | None = None  # of the turn's own reply
 
     def passage(self, turn: Turn) -> str | None:
         """The chosen text. One from an index is known only through the prediction."""

@@ -1,16 +1,16 @@
 """The usual flow: retrieve, generate candidates, rerank, check."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain, count
 
+from groundray.authoring.author import Author
+from groundray.authoring.cascade import Cascade
+from groundray.authoring.scripts import Script, Scripts, run_all
 from groundray.config import DecodingConfig, RepliesConfig
-from groundray.decoding.seq2seq import Seq2Seq
-from groundray.dialogue import Candidate, Grounding, Reply, Turn, Usage
-from groundray.reranking.consensus import Consensus
+from groundray.dialogue import Grounding, Likelihood, Reply, Turn, Usage
 from groundray.reranking.support import Support
 from groundray.reranking.wording import make_reply, quotation, set_reply
-from groundray.stages import Generator, Ports, Reranker
+from groundray.stages import Generator, Ports
 
 
 async def retrieve_then_generate(turns: Sequence[Turn], ports: Ports) -> list[Reply]:
@@ -51,70 +51,49 @@ class Quoter:
         self._ready.pop(ticket, None)
 
 
-@dataclass
-class _Request:
-    turn: Turn
-    grounding: Grounding
-    prompt_tokens: int
-    settings: dict[int, DecodingConfig]  # by ticket
-
-
 class ReplyWriter(Quoter):
-    """The usual Generator: search for candidates, and send the best that passes the checks."""
+    """The usual Generator: it sends the best of an author's candidates that passes the checks."""
 
-    def __init__(self, model: Seq2Seq, support: Support | None, wording: RepliesConfig) -> None:
+    def __init__(
+        self, author: Author, cascade: Cascade, support: Support | None, wording: RepliesConfig
+    ) -> None:
         super().__init__(wording)
-        self._model, self._support = model, support
-        self._requests: dict[int, _Request] = {}  # by the engine's ticket
-        self._searches: dict[int, int] = {}  # the engine's ticket, by ours
+        self._author, self._cascade, self._support = author, cascade, support
+        self._scripts = Scripts[Reply]()
 
     def prompt(self, turn: Turn, grounding: Grounding) -> str:
-        source = self._model.prompter(turn, self._sayable(grounding))
-        return self._model.tokens.decode([source.ids])[0]
+        source = self._author.prompt(turn, self._sayable(grounding))
+        return self._author.model.tokens.decode([source.ids])[0]
 
     def add_each(
         self, turn: Turn, grounding: Grounding, settings: Sequence[DecodingConfig]
     ) -> list[int]:
         for one in settings:
-            self._model.check(one)
+            self._author.model.check(one)
         reading = grounding.reading
         # Far from its training data, a generator is wrong too often for any check to catch.
         if reading and not (reading.answerable and grounding.familiar and not reading.missing_fact):
             return super().add_each(turn, grounding, settings)
-        source, truncated = self._model.prompter(turn, self._sayable(grounding))
-        update = {"id": turn.id, "truncated": grounding.truncated or truncated}
-        own = {next(self._tickets): one for one in settings}
-        search = self._model.engine.add(source, settings)
-        self._requests[search] = _Request(
-            turn, grounding.model_copy(update=update), len(source), own
-        )
-        self._searches.update(dict.fromkeys(own, search))
-        return list(own)
+        scripts = {next(self._tickets): self._write(turn, grounding, one) for one in settings}
+        self._scripts.start(scripts)
+        return list(scripts)
 
     def step(self) -> dict[int, Reply]:
-        replies = super().step()
-        for search, found in self._model.engine.step().items():
-            request = self._requests.pop(search)
-            for (ticket, settings), hypotheses in zip(request.settings.items(), found, strict=True):
-                if self._searches.pop(ticket, None) is not None:
-                    candidates = self._model.candidates(hypotheses, settings)
-                    replies[ticket] = self._best_reply(request, settings, candidates)
-        return replies
+        return super().step() | self._scripts.step()
 
     def settled(self, ticket: int) -> str:
-        search = self._searches.get(ticket)
-        if search is None or self._support:  # a check may yet refuse every candidate
-            return ""
-        [text] = self._model.tokens.decode([self._model.engine.settled(search)])
-        return text.rstrip("\ufffd")  # the first bytes of a character that the next token ends
+        # A check may yet refuse every candidate.
+        return "" if self._support else self._scripts.settled(ticket)
 
     def cancel(self, ticket: int) -> None:
         super().cancel(ticket)
-        search = self._searches.pop(ticket, -1)
-        request = self._requests.get(search)
-        if request and self._searches.keys().isdisjoint(request.settings):
-            self._model.engine.cancel(search)
-            del self._requests[search]
+        self._scripts.cancel(ticket)
+
+    def likelihoods(
+        self, turns: Sequence[Turn], groundings: Sequence[Grounding]
+    ) -> list[Likelihood]:
+        """Of each turn's own reply. No other turn may be under way."""
+        return run_all(list(map(self._author.likelihood, turns, map(self._sayable, groundings))))
 
     def _sayable(self, grounding: Grounding) -> Grounding:
         """A generator cannot mention what it was never told."""
@@ -122,22 +101,20 @@ class ReplyWriter(Quoter):
             return grounding
         return grounding.model_copy(update={"persona": []})
 
-    def _best_reply(
-        self, request: _Request, settings: DecodingConfig, candidates: list[Candidate]
-    ) -> Reply:
-        grounding = request.grounding
-        if settings.strategy == "consensus":
-            reranker: Reranker = Consensus(settings.passage_weight)
-            candidates = reranker.rerank(grounding, candidates)
-        best: Candidate | None = candidates[0]
+    def _write(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> Script[Reply]:
+        draft = yield from self._author.propose(turn, self._sayable(grounding), settings)
+        update = {"id": turn.id, "truncated": grounding.truncated or draft.prompt.truncated}
+        grounding = grounding.model_copy(update=update | dict(draft.changes))
+        candidates = self._cascade.rerank(turn, grounding, draft.candidates, settings)
+        best = next(iter(candidates), None)
         if self._support:
-            best = self._support.first_sound(request.turn, self._sayable(grounding), candidates)
+            best = self._support.first_sound(turn, self._sayable(grounding), candidates)
         if best is None:
             return quotation(grounding, self._wording)
         usage = Usage(
-            prompt_tokens=request.prompt_tokens, reply_tokens=best.tokens, complete=best.complete
+            prompt_tokens=len(draft.prompt.ids), reply_tokens=best.tokens, complete=best.complete
         )
-        return make_reply(grounding, best.text, "answered", usage)
+        return make_reply(grounding, best.text, draft.status, usage)
 
 
 def generate_all(

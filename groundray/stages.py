@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from groundray.dialogue import Candidate, Grounding, Reply, Turn
+from groundray.dialogue import Grounding, Reply, Turn
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -35,11 +35,6 @@ class Generator(Protocol):
         """The start of an unfinished reply, as far as it can no longer change."""
 
     def cancel(self, ticket: int) -> None: ...
-
-
-class Reranker(Protocol):
-    def rerank(self, grounding: Grounding, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """The candidates in a new order, best first."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from tests import tiny
 from tests.commands import run, settings
 from tests.stores import BUCKET, s3_server
 
+pytest_plugins = ["tests.models"]
+
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -55,6 +57,11 @@ def tiny_cross_encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory):
     return tiny.make_bart(tmp_path_factory.mktemp("bart"))
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    return tiny.make_gpt2(tmp_path_factory.mktemp("gpt2"))
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,14 @@ from transformers import (
     BertConfig,
     BertForSequenceClassification,
     BertTokenizer,
+    GPT2Config,
+    GPT2LMHeadModel,
+    GPT2Tokenizer,
 )
 
+from groundray.config import BaseConfig
 from groundray.data.reading import SAMPLE, read_turns
+from groundray.systems import new_system
 
 
 def sample_texts():
@@ -68,10 +73,33 @@ def make_bart(folder):
     return folder
 
 
-def pool_settings(system, encoder):
-    """For a system that chooses from a pool."""
-    parts = ["general", "matcher"]
-    parts += ["classifier"] * (system == "blended-skills")
-    parts += ["embedder"] * (system in ("cross-encoder", "df-qsm", "phmn"))
+def make_gpt2(folder):
+    trained = ByteLevelBPETokenizer()
+    trained.train_from_iterator(
+        sample_texts(), vocab_size=600, special_tokens=["<|endoftext|>"], show_progress=False
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    trained.save_model(str(folder))
+    torch.manual_seed(0)
+    shape = {"n_embd": 32, "n_layer": 2, "n_head": 2, "initializer_range": 0.1}
+    config = GPT2Config(
+        vocab_size=trained.get_vocab_size(), bos_token_id=0, eos_token_id=0, **shape
+    )
+    GPT2LMHeadModel(config).save_pretrained(folder)
+    GPT2Tokenizer.from_pretrained(folder).save_pretrained(folder)
+    return folder
+
+
+def settings_for(system, encoder, bart, gpt2):
+    """Every network of one of the survey's systems becomes a tiny one."""
+    config = new_system(system, {}).config
+    tiny = {"facebook/bart-base": bart, "openai-community/gpt2": gpt2}
+    bases = {
+        f"{name}.base": str(tiny.get(part.base, encoder))
+        for name, part in config
+        if isinstance(part, BaseConfig) and name not in ("reader", "support")
+    }
     shape = {"shape.width": 16, "shape.words": 9} if system in ("df-qsm", "phmn") else {}
-    return {f"{part}.base": str(encoder) for part in parts} | shape
+    writing = {"decoding.max_length": 12, "decoding.min_length": 3, "decoding.consistent": False}
+    writing |= {"rerankers.ranker": str(encoder), "rerankers.encoder": str(encoder)}
+    return bases | shape | (writing if hasattr(config, "generator") else {})

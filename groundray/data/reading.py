@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from groundray.data.archive import find_member
 from groundray.data.focus import focus_turns
 from groundray.data.sessions import Session, sessions
-from groundray.data.sets import blended, empathetic, irc
+from groundray.data.sets import blended, daily, empathetic, irc
 from groundray.data.sets.exchanges import columns
 from groundray.data.sets.personachat import personachat_turns
 from groundray.data.sets.topical import topical_turns
@@ -56,11 +56,15 @@ def stream_turns(path: Location, split: str = "valid") -> Iterator[Turn]:
 
 def _folder_turns(folder: Location) -> Iterator[Turn]:
     found = (file for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES)
-    if not (names := sorted(file.name for file in found if not file.name.endswith(irc.LINKS))):
+    if not (names := sorted(file.name for file in found if not _holds_labels(file.name))):
         raise GroundrayError(f"the folder has no {', '.join(_SUFFIXES)} file of its own")
     for name in names:
         with _naming(Path(name)):
             yield from _turns_by_format(folder / name)
+
+
+def _holds_labels(name: str) -> bool:
+    return name.endswith(irc.LINKS) or name.startswith(daily.LABELS)
 
 
 def _file_turns(path: _File) -> Iterator[Turn]:
@@ -89,6 +93,9 @@ def _turns_by_format(path: _File) -> Iterator[Turn]:
             raise GroundrayError(f"{links.name} must lie beside it")
         return irc.irc_turns(_text(path.read_bytes()), _text(links.read_bytes()), stem)
     stem = name.rpartition(".")[0]
+    if suffix == ".txt" and (acts := daily.acts_file(name)) and (folder / acts).exists():
+        texts = (_text(file.read_bytes()) for file in (path, folder / acts))
+        return daily.daily_turns(*texts, name=f"{folder.name}-{stem}")
     if suffix == ".txt":
         return personachat_turns(_text(path.read_bytes()), stem)
     if suffix == ".csv":
@@ -101,12 +108,16 @@ def _turns_by_format(path: _File) -> Iterator[Turn]:
     )
 
 
+def read_lines(path: Location) -> list[str]:
+    """Those that are not blank."""
+    with _naming(path):
+        return list(filter(None, map(str.strip, _text(path.read_bytes()).split("\n"))))
+
+
 def read_replies(path: Location) -> list[Session]:
     """The lines of a .txt file, or the replies of any other file of turns."""
     if path.suffix.lower() == ".txt":
-        with _naming(path):
-            lines = map(str.strip, _text(path.read_bytes()).split("\n"))
-            found = [Session(line) for line in lines if line]
+        found = list(map(Session, read_lines(path)))
     else:
         found = [session for *_, session in sessions(read_turns(path, "train"))]
     if not found:
@@ -166,7 +177,9 @@ def _log_turns(fields: dict[str, Any]) -> list[dict[str, Any]]:
     if roles[-2:] != ["user", "assistant"] or any(fields.get(k) not in (None, []) for k in labels):
         return []
     answers = [i for i in range(1, len(roles)) if roles[i - 1 : i + 1] == ["user", "assistant"]]
-    shared = {key: value for key, value in fields.items() if key not in (*labels, "future")}
+    shared = {
+        key: value for key, value in fields.items() if key not in (*labels, "future", "state")
+    }
     return [
         shared
         | {

@@ -31,8 +31,12 @@ ADDRESSES_USER = re.compile(r"\byou(rs?)?\b", re.IGNORECASE)
 NEGATION = re.compile(r"\b(?:no|not|never|cannot|none|nor|without)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
+def all_words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
 def content_words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.lower()) if word not in _STOP_WORDS]
+    return [word for word in all_words(text) if word not in _STOP_WORDS]
 
 
 @lru_cache(_CACHED_TEXTS)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
+from groundray.decoding.prompts import Prompt
 from groundray.decoding.top_k import top_k
 
 Options = tuple[list[float], list[int]]  # a row's best log-probabilities and their tokens
@@ -34,6 +35,15 @@ class Scores(NamedTuple):
             tokens = tokens.where(beyond < 0, self.last_tokens[rows].gather(1, beyond.clamp(min=0)))
         return list(zip(values.tolist(), tokens.tolist(), strict=True))
 
+    def of(self, row: int, token: int) -> Options:
+        """That token alone. One that a shortlist left out gets the least score that it gave."""
+        values = self.log_probs[row]
+        own = [] if self.last_tokens is None else self.last_tokens[row].tolist()
+        common = len(values) - len(own)
+        if token >= common and token not in own:
+            return [values[:common].min().item()], [token]
+        return [values[token if token < common else common + own.index(token)].item()], [token]
+
 
 class Adapter(Protocol):
     """Owns the model and its cache."""
@@ -41,7 +51,7 @@ class Adapter(Protocol):
     start_tokens: list[int]
     end_token: int
 
-    def start(self, sources: Sequence[Sequence[int]]) -> Any:
+    def start(self, prompts: Sequence[Prompt]) -> Any:
         """The state of a new cohort, ready for the first start token."""
 
     def step(self, moves: Sequence[Move], places: int) -> list[Scores]:

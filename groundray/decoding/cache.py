@@ -1,11 +1,14 @@
 """Keys and values for decoding. Nothing is reordered, and no turn is padded to another's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from groundray.decoding.adapter import Move
 from groundray.networks.ragged import Products, ranges
 
 
@@ -45,13 +48,66 @@ class Attention:
         self._reply_values = Products(ranges(2 * paths + 1, heads).mT)
 
     def to_source(self, layer: int, query: Tensor) -> Tensor:
-        keys, values = self._sources.memories[layer]
-        scores = torch.add(self._bias, self._source_keys(query, keys), alpha=self._scale)
-        return self._source_values(scores.softmax(2), values).flatten(1)
+        return self._mix_source(layer, self._score_source(layer, query).softmax(2))
 
     def to_reply(self, layer: int, query: Tensor) -> Tensor:
+        return self._mix_reply(layer, self._score_reply(layer, query).softmax(2))
+
+    def to_both(self, layer: int, query: Tensor) -> Tensor:
+        """As a decoder-only model does."""
+        scores = torch.cat([self._score_source(layer, query), self._score_reply(layer, query)], 2)
+        source, reply = scores.softmax(2).tensor_split([self._sources.length], 2)
+        return self._mix_source(layer, source) + self._mix_reply(layer, reply)
+
+    def _score_source(self, layer: int, query: Tensor) -> Tensor:
+        keys = self._sources.memories[layer][0]
+        return torch.add(self._bias, self._source_keys(query, keys), alpha=self._scale)
+
+    def _mix_source(self, layer: int, weights: Tensor) -> Tensor:
+        return self._source_values(weights, self._sources.memories[layer][1]).flatten(1)
+
+    def _score_reply(self, layer: int, query: Tensor) -> Tensor:
         entries, (rows, width) = self._replies.layers[layer], query.shape
-        head_width = self._sources.head_width
         keys = entries.view(-1, width).index_select(0, self._reply_keys).view(rows, -1, width)
-        scores = keys.mul_(query[:, None] * self._scale).unflatten(2, (-1, head_width)).sum(3)
-        return self._reply_values(scores.mT.softmax(2), entries.view(-1, head_width)).flatten(1)
+        products = keys.mul_(query[:, None] * self._scale)
+        return products.unflatten(2, (-1, self._sources.head_width)).sum(3).mT
+
+    def _mix_reply(self, layer: int, weights: Tensor) -> Tensor:
+        entries = self._replies.layers[layer].view(-1, self._sources.head_width)
+        return self._reply_values(weights, entries).flatten(1)
+
+
+_Attend = Callable[[Attention, int, Tensor], Tensor]
+
+
+class Step:
+    """The rows of all cohorts, which share each pass over the weights."""
+
+    def __init__(
+        self, moves: Sequence[Move], sources: Sequence[Sources], replies: Replies, places: int
+    ) -> None:
+        def indices(values: Sequence[Any]) -> Tensor:
+            return torch.from_numpy(np.array(values, np.int32)).to(sources[0].bias.device)
+
+        replies.widen(places)
+        self._replies, self._attentions = replies, []
+        self.turns = [indices(move.turns) for move in moves]
+        self.sizes = [len(move.turns) for move in moves]
+        rows: list[tuple[int, int, int]] = []
+        for move, own, turns in zip(moves, sources, self.turns, strict=True):
+            paths = [(*path, place) for path, place in zip(move.paths, move.places, strict=True)]
+            self._attentions.append(Attention(own, replies, turns, indices(paths)))
+            rows += zip(move.tokens, map(len, move.paths), move.places, strict=True)
+        self.tokens, self.positions, self._places = indices(rows).long().T
+
+    def mix(self, attend: _Attend, layer: int, queries: Tensor) -> Tensor:
+        if len(self._attentions) == 1:
+            return attend(self._attentions[0], layer, queries)
+        parts = zip(self._attentions, queries.split_with_sizes(self.sizes), strict=True)
+        return torch.cat([attend(attention, layer, own) for attention, own in parts])
+
+    def store_and_mix(self, attend: _Attend, layer: int, projected: Tensor) -> Tensor:
+        """`projected` holds the queries, keys and values, side by side."""
+        width = projected.shape[1] // 3
+        self._replies.layers[layer].index_copy_(0, self._places, projected[:, width:])
+        return self.mix(attend, layer, projected[:, :width])

@@ -9,6 +9,7 @@ import torch
 
 from groundray.config import DecodingConfig
 from groundray.decoding.adapter import Adapter, Move, Scores
+from groundray.decoding.prompts import Prompt
 from groundray.decoding.sampling import likely_options
 from groundray.decoding.tree import Found, Tree
 
@@ -40,10 +41,10 @@ class Engine:
         self._places = 0
         self._free: list[int] = []
 
-    def add(self, source: Sequence[int], settings: Sequence[DecodingConfig]) -> int:
+    def add(self, prompt: Prompt, settings: Sequence[DecodingConfig]) -> int:
         """Each of `settings` gets the replies that it would get alone."""
         ticket = next(self._tickets)
-        self._waiting[ticket] = Tree(source, settings, self._adapter, self._memory)
+        self._waiting[ticket] = Tree(prompt, settings, self._adapter, self._memory)
         return ticket
 
     def cancel(self, ticket: int) -> None:
@@ -88,7 +89,7 @@ class Engine:
             room -= tree.width
         self._steps_waited = 0
         self._running |= {ticket: self._waiting.pop(ticket) for ticket in joining}
-        state = self._adapter.start([tree.source for tree in joining.values()])
+        state = self._adapter.start([tree.prompt for tree in joining.values()])
         self._cohorts.append(_Cohort(state, dict(enumerate(joining.values()))))
 
     def _free_places(self, needed: int) -> None:
@@ -121,4 +122,6 @@ class Engine:
             unbounded = [s.settings.temperature for s in tree.active if not s.options_needed()]
             if unbounded and tree.unscored:
                 options[rows] = likely_options(scores, rows, max(unbounded), needed)
+            if forced := tree.prompt.forced:
+                options[rows] = [scores.of(rows.start, forced[len(tree.active[0].live[0].tokens)])]
             tree.receive(places[rows], options[rows])

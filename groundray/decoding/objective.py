@@ -1,25 +1,26 @@
 """What the generator is trained to do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import GenerationConfig
 
-from groundray.config import NetworkConfig
-from groundray.decoding.prompts import Layout, Prompter
+from groundray.config import NetworkConfig, WriterConfig
+from groundray.decoding.prompts import Field, Layout, Prompter
 from groundray.dialogue import Grounding, Turn
 from groundray.networks import pretrained
-from groundray.networks.bart import Bart
-from groundray.networks.layers import Packing
+from groundray.networks.seq2seq import token_log_probs
 from groundray.networks.tokens import Tokens
-from groundray.networks.weights import Live
 from groundray.stages import Example
+
+
+class Lesson(NamedTuple):
+    turn: Turn
+    fields: list[Field]
+    reply: str
 
 
 @dataclass(frozen=True)
@@ -31,41 +32,31 @@ class ReplyObjective:
     grounding: Callable[[Turn], Grounding] = Grounding.labelled
     # With a space before it, a reply's first word is the same tokens as within the passage.
     reply_prefix: str = ""
+    lenient: bool = False
+
+    def lessons(self, turns: Sequence[Turn]) -> Iterable[Lesson]:
+        return (Lesson(t, self.layout(t, self.grounding(t)), t.reply or "") for t in turns)
 
     def examples(self, turns: Sequence[Turn]) -> list[Example]:
-        turns = [turn for turn in turns if turn.reply]
-        tokens = Tokens(self.config.base)
-        prompter = Prompter(tokens, self.layout, self.config.max_tokens)
-        replies = tokens.encode([self.reply_prefix + (turn.reply or "").strip() for turn in turns])
-        examples = []
-        for turn, reply in zip(turns, replies, strict=True):
-            source = prompter(turn, self.grounding(turn)).ids
-            target = (tokens.before + reply + tokens.after)[: self.config.max_tokens]
+        tokens, examples = Tokens(self.config.base), []
+        prompter = Prompter(tokens, self.layout, self.config.max_tokens, self.lenient)
+        for turn, fields, reply in self.lessons([turn for turn in turns if turn.reply]):
+            source, target = prompter.frame(turn, fields).ids, self.target(tokens, reply)
             examples.append(Example((source, target), len(source), len(target)))
         return examples
 
+    def target(self, tokens: Tokens, reply: str) -> list[int]:
+        [ids] = tokens.encode([self.reply_prefix + reply.strip()])
+        return (tokens.before + ids + tokens.after)[: self.config.max_tokens]
+
     def build(self) -> nn.Module:
-        network: nn.Module = pretrained.load_seq2seq(self.config.base)
+        shape = self.config.shape if isinstance(self.config, WriterConfig) else None
+        network: nn.Module = pretrained.load_seq2seq(self.config.base, shape)
         return network
 
-    def loss(self, network: Any, inputs: Sequence[tuple[list[int], list[int]]]) -> Tensor:
+    def loss(self, network: Any, inputs: Sequence[Any]) -> Tensor:
         sources, targets = zip(*inputs, strict=True)
-        prefixes = [[network.config.decoder_start_token_id, *target[:-1]] for target in targets]
-        if network.config.model_type == "bart":
-            states = Bart(network, Live(network.training)).states(sources, prefixes)
-            logits, bias = network.lm_head(states), network.final_logits_bias
-            logits = logits + bias if bias.any() else logits
-        else:
-            source, prefix = Packing(sources, network.device), Packing(prefixes, network.device)
-            padded = network(
-                input_ids=source.spread(source.ids),
-                attention_mask=source.present,
-                decoder_input_ids=prefix.spread(prefix.ids),
-                use_cache=False,
-            ).logits
-            logits = prefix.pack(padded)
-        labels = torch.tensor(list(chain(*targets)), device=logits.device)
-        return functional.cross_entropy(logits.float(), labels, reduction="sum")
+        return -token_log_probs(network, sources, targets).sum()
 
     def export(self, network: Any, folder: Path) -> None:
         # bart-base brings 4 beams and 3-gram blocking, which no caller of this model asked for.

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.prompts import Prompt
 from groundray.hardware import Hardware
-from groundray.networks.layers import Packing
+from groundray.networks.seq2seq import encoder_states
 
 
 @dataclass
@@ -19,6 +20,14 @@ class _State:
     present: Tensor  # [rows, source]
     rows: dict[int, int] = field(default_factory=dict)  # of the last step, by their places
     cache: Any = None
+
+
+def parent_rows(move: Move, rows: dict[int, int]) -> list[int]:
+    """Each row's parent in the last step. `rows` is then brought up to this one."""
+    parents = [rows[path[-1]] for path in move.paths] if rows else move.turns
+    rows.clear()
+    rows.update((place, row) for row, place in enumerate(move.places))
+    return parents
 
 
 class PlainAdapter:
@@ -34,11 +43,10 @@ class PlainAdapter:
         self.end_token: int = model.config.eos_token_id
 
     @torch.no_grad()
-    def start(self, sources: Sequence[Sequence[int]]) -> _State:
-        packing = Packing(sources, self._device)
-        encoder = self._model.get_encoder()
-        encoded = encoder(input_ids=packing.spread(packing.ids), attention_mask=packing.present)
-        return _State(encoded.last_hidden_state, packing.present)
+    def start(self, prompts: Sequence[Prompt]) -> _State:
+        sources, parts = [one.ids for one in prompts], [one.parts for one in prompts]
+        x, packing = encoder_states(self._model, sources, parts)
+        return _State(packing.spread(x), packing.present)
 
     @torch.no_grad()
     def step(self, moves: Sequence[Move], places: int) -> list[Scores]:
@@ -46,12 +54,12 @@ class PlainAdapter:
 
     def _advance(self, move: Move) -> Tensor:
         state: _State = move.state
-        earlier = [state.rows[path[-1]] for path in move.paths] if state.rows else move.turns
-        rows = torch.tensor(earlier, device=self._device)
-        state.rows = {place: row for row, place in enumerate(move.places)}
-        state.encoded, state.present = state.encoded[rows], state.present[rows]
-        if state.cache is not None:
-            state.cache.reorder_cache(rows)
+        earlier = parent_rows(move, state.rows)
+        if earlier != list(range(len(state.encoded))):
+            rows = torch.tensor(earlier, device=self._device)
+            state.encoded, state.present = state.encoded[rows], state.present[rows]
+            if state.cache is not None:
+                state.cache.reorder_cache(rows)
         output = self._model(
             encoder_outputs=(state.encoded,),
             attention_mask=state.present,

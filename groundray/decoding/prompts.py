@@ -1,6 +1,6 @@
 """The generator's input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from groundray.dialogue import Grounding, Turn
@@ -24,27 +24,60 @@ def grounding_fields(turn: Turn, grounding: Grounding) -> list[Field]:
     ]
 
 
+def chat_fields(turn: Turn, grounding: Grounding, passages: bool = True) -> list[Field]:
+    """As `grounding_fields`, and the last two messages before the question."""
+    earlier = [message for message in turn.messages[:-1] if message.role != "system"]
+    said = [Field(message.role, message.content) for message in earlier[-2:]]
+    return [*grounding_fields(turn, grounding)[not passages :], *said]
+
+
+def with_all_personas(turn: Turn) -> Grounding:
+    """The labelled passage, for systems whose selector passes every persona on."""
+    return Grounding.given(turn, turn.knowledge_index, list(range(len(turn.persona))))
+
+
 class Prompt(NamedTuple):
+    """Most searches need only `ids`."""
+
     ids: list[int]
-    truncated: bool
+    truncated: bool = False
+    parts: Sequence[int] = ()  # the lengths of the pieces of `ids` that are encoded apart
+    weights: Sequence[float] = ()  # their log-probabilities, where a mixture is decoded
+    toward: int | None = None  # the label that decoding is steered to
+    blocked: Sequence[Sequence[int]] = ()  # texts whose n-grams the reply may not repeat
+    forced: Sequence[int] = ()  # a reply that is scored, instead of searched for
+
+    @classmethod
+    def joined(cls, prompts: Sequence["Prompt"], weights: Sequence[float] = ()) -> "Prompt":
+        ids, parts = [i for one in prompts for i in one.ids], [len(one.ids) for one in prompts]
+        return cls(ids, any(one.truncated for one in prompts), parts, weights)
 
 
 class Prompter:
-    """One field a line. When they do not fit, the longest are cut, but never the question."""
+    """One field a line. When they do not fit, the longest are cut.
 
-    def __init__(self, tokens: Tokens, layout: Layout, max_tokens: int) -> None:
-        self._tokens, self._layout = tokens, layout
+    The question is never cut, unless the prompter is `lenient`.
+    """
+
+    def __init__(
+        self, tokens: Tokens, layout: Layout, max_tokens: int, lenient: bool = False
+    ) -> None:
+        self._tokens, self._layout, self._lenient = tokens, layout, lenient
         self._room = max_tokens - len(tokens.before) - len(tokens.after)
 
     def __call__(self, turn: Turn, grounding: Grounding) -> Prompt:
-        fields = [field for field in self._layout(turn, grounding) if field.text.strip()]
-        fields.append(Field("question", turn.question))
+        return self.frame(turn, self._layout(turn, grounding))
+
+    def frame(self, turn: Turn, fields: Sequence[Field]) -> Prompt:
+        fields = [*(one for one in fields if one.text.strip()), Field("question", turn.question)]
         # Line breaks within a text are folded, so that no text can pose as another field.
         lines = [
             ("\n" if index else "") + f"{field.label}: {' '.join(field.text.split())}"
             for index, field in enumerate(fields)
         ]
         *context, question = self._tokens.encode(lines)
+        if self._lenient:
+            context, question = [*context, question], []
         room = self._room - len(question)
         if room < 0:
             raise GroundrayError(

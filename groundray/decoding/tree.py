@@ -7,6 +7,7 @@ from groundray.config import DecodingConfig
 from groundray.decoding.adapter import Adapter, Options
 from groundray.decoding.beam import advance_beams
 from groundray.decoding.hypotheses import Hypothesis, Node, Search
+from groundray.decoding.prompts import Prompt
 from groundray.decoding.sampling import advance_samples
 
 Found = list[list[Hypothesis]]  # for each of a turn's settings, its replies, best first
@@ -24,19 +25,20 @@ class Tree:
 
     def __init__(
         self,
-        source: Sequence[int],
+        prompt: Prompt,
         settings: Sequence[DecodingConfig],
         adapter: Adapter,
         memory: int,
     ) -> None:
-        self.source, self._settings, self._end_token = source, settings, adapter.end_token
-        self._forced = len(adapter.start_tokens) - 1
+        self.prompt, self._settings, self._end_token = prompt, settings, adapter.end_token
+        self._starting = len(adapter.start_tokens) - 1
         parts = (part for one in settings for part in one.searches())
-        self._searches = {part: Search(source, part, self._end_token) for part in parts}
+        self._searches = {part: Search(prompt, part, self._end_token) for part in parts}
         self.active = list(self._searches.values())
         self.width = max(part.width for part in self._searches)
         # Blocking bans other tokens for each hypothesis, so it needs more than a kept row offers.
-        self._keeps = bool(memory) and not any(one.no_repeat_ngram_size for one in settings)
+        blocks = any(one.no_repeat_ngram_size for one in settings)
+        self._keeps = bool(memory) and not blocks and not prompt.forced
         self._ending = slice(-memory, None)
         self._kept: dict[_Ending, Node] = {}
         self._scored: dict[_Ending, Node] = {}
@@ -47,8 +49,8 @@ class Tree:
         self._scored = dict(zip(self.unscored, map(Node, places, options), strict=True))
 
     def grow(self) -> None:
-        if self._forced:  # the next token is a start token, whatever the scores
-            self._forced -= 1
+        if self._starting:  # the next token is a start token, whatever the scores
+            self._starting -= 1
             stem, place = self.unscored[()], self._scored[()].place
             for search in self.active:
                 search.live = [search.live[0]._replace(path=(*stem.path, place))]

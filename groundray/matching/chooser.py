@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 
+from groundray.authoring.cascade import Cascade
 from groundray.config import DecodingConfig, RepliesConfig
-from groundray.dialogue import Candidate, Grounding, Reply, Turn
+from groundray.dialogue import Candidate, Grounding, Reply, Status, Turn
 from groundray.matching.context import Context
 from groundray.matching.matcher import Matching, Request
 from groundray.pipeline import Quoter
-from groundray.reranking.consensus import Consensus
 from groundray.reranking.wording import make_reply, set_reply
 
 _BATCH = 64
 
 
 class Chooser(Quoter):
-    def __init__(self, matcher: Matching, wording: RepliesConfig) -> None:
+    def __init__(self, matcher: Matching, cascade: Cascade, wording: RepliesConfig) -> None:
         super().__init__(wording)
-        self._matcher = matcher
+        self._matcher, self._cascade = matcher, cascade
         self._waiting: dict[tuple[int, ...], tuple[Request, Grounding]] = {}  # by their tickets
         self._open: set[int] = set()
 
@@ -50,11 +50,13 @@ class Chooser(Quoter):
                 "ranking": matches.ranking,
                 "sources": [],  # the reply was not drawn from the passage
             }
-            choose = partial(_choose, request, grounding)
+            choose = partial(_choose, self._cascade, request, grounding)
             texts = map(choose, matches.shortlists, request.settings)
             for ticket, text in zip(tickets, texts, strict=True):
                 if ticket in self._open:
-                    replies[ticket] = make_reply(grounding, text, "answered").model_copy(update=own)
+                    status: Status = "refused" if text is None else "answered"
+                    reply = make_reply(grounding, text or self._wording.refusal, status)
+                    replies[ticket] = reply.model_copy(update=own)
         self._open -= replies.keys()
         return replies
 
@@ -68,19 +70,24 @@ class Chooser(Quoter):
 
 
 def _choose(
-    request: Request, grounding: Grounding, shortlist: list[Candidate], settings: DecodingConfig
-) -> str:
+    cascade: Cascade,
+    request: Request,
+    grounding: Grounding,
+    shortlist: list[Candidate],
+    settings: DecodingConfig,
+) -> str | None:
     def score(candidate: Candidate) -> float:
         length = (5 + len(candidate.text.split())) / 6
         return candidate.score + (settings.alpha - 1) * math.log(length)
 
     ranked = sorted(shortlist, key=score, reverse=True)
-    if settings.strategy == "consensus":
-        ranked = Consensus(settings.passage_weight).rerank(grounding, ranked)
+    if not (ranked := cascade.rerank(request.turn, grounding, ranked, settings)):
+        return None
     if settings.strategy != "sample":
         return ranked[0].text
     ranked = ranked[: settings.top_k or None]
-    odds = [math.exp((score(one) - score(ranked[0])) / settings.temperature) for one in ranked]
+    best = max(map(score, ranked))
+    odds = [math.exp((score(one) - best) / settings.temperature) for one in ranked]
     nucleus = [x for i, x in enumerate(odds) if sum(odds[:i]) < settings.top_p * sum(odds)]
     chance = random.Random(f"{settings.seed} {request.context.utterances}")
     return chance.choices(ranked[: len(nucleus)], nucleus)[0].text

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from groundray.dialogue import Grounding, Turn
-from groundray.networks.bert import Pair
+from groundray.networks.bert import Pair, framed
 from groundray.networks.tokens import Tokens, fair_share
 
 _UTTERANCES = 10
-_REPLY_TOKENS = 72
+_REPLY_TOKENS = 74
 
 
 class Context(NamedTuple):
@@ -51,9 +51,7 @@ class Framer:
         return sum(map(len, (*facts, said))) > self._room
 
     def replies(self, texts: Sequence[str]) -> list[Pair]:
-        before, after = self.tokens.before, self.tokens.after
-        framed = (before + ids[:_REPLY_TOKENS] + after for ids in self.tokens.encode(texts))
-        return [Pair(ids, len(ids)) for ids in framed]
+        return framed(self.tokens, texts, _REPLY_TOKENS)
 
     def pairs(self, context: Context, replies: Sequence[str]) -> list[Pair]:
         first, start = self.context(context).ids + self._between, len(self.tokens.before)

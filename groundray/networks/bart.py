@@ -12,9 +12,11 @@ from groundray.networks.batching import like_lengths
 from groundray.networks.layers import (
     Layer,
     Packing,
+    Parts,
     Sublayer,
     attend,
     attention_bias,
+    packings,
     split_heads,
 )
 from groundray.networks.weights import Function, Weights, dropout
@@ -82,9 +84,9 @@ class Bart:
             linear(cross.k_proj, cross.v_proj),
         )
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> tuple[list[Tensor], Tensor]:
+    def encode(self, sources: Sequence[Sequence[int]], parts: Parts) -> tuple[list[Tensor], Tensor]:
         """Each decoder layer's [2, turns, heads, source, head width], and their padding's bias."""
-        x, packing = self._read(sources)
+        x, packing = self._read(sources, parts)
         memories = [
             split_heads(packing.spread(layer.memory(x)), 2, layer.own.heads)
             for layer in self.decoder
@@ -92,7 +94,7 @@ class Bart:
         return memories, packing.bias(x.dtype)
 
     def encode_in_groups(
-        self, sources: Sequence[Sequence[int]], tokens: int
+        self, sources: Sequence[Sequence[int]], parts: Parts, tokens: int
     ) -> tuple[list[tuple[Tensor, Tensor]], Tensor]:
         """For decoding: each layer's transposed keys and its values, and their padding's bias.
 
@@ -103,26 +105,28 @@ class Bart:
         zeros, head_width = partial(words.new_zeros, len(sources), heads), words.shape[1] // heads
         memories = [(zeros(head_width, longest), zeros(longest, head_width)) for _ in self.decoder]
         for group in like_lengths(sources, tokens):
-            x, _ = self._read([sources[turn] for turn in group])
+            x, _ = self._read([sources[turn] for turn in group], [parts[turn] for turn in group])
             for layer, (keys, values) in zip(self.decoder, memories, strict=True):
-                parts = layer.memory(x).split_with_sizes([len(sources[turn]) for turn in group])
-                for turn, part in zip(group, parts, strict=True):
+                each = layer.memory(x).split_with_sizes([len(sources[turn]) for turn in group])
+                for turn, part in zip(group, each, strict=True):
                     key, value = split_heads(part[None], 2, heads)[:, 0]
                     keys[turn, :, :, : len(part)], values[turn, :, : len(part)] = key.mT, value
         present = torch.arange(longest) < torch.tensor([*map(len, sources)])[:, None]
         return memories, attention_bias(present[:, None].to(words.device), words.dtype)
 
-    def _read(self, sources: Sequence[Sequence[int]]) -> tuple[Tensor, Packing]:
-        packing = Packing(sources, self.embed_target.device)
+    def _read(self, sources: Sequence[Sequence[int]], parts: Parts) -> tuple[Tensor, Packing]:
+        packing, whole = packings(sources, parts, self.embed_target.device)
         x = self._embed_source(packing.ids, packing.positions)
         bias = packing.bias(x.dtype)
         for layer in self._encoder:
             x = layer.finish(layer.self_attention(x, packing, bias))
-        return x, packing
+        return x, whole
 
-    def states(self, sources: Sequence[Sequence[int]], prefixes: Sequence[Sequence[int]]) -> Tensor:
+    def states(
+        self, sources: Sequence[Sequence[int]], prefixes: Sequence[Sequence[int]], parts: Parts = ()
+    ) -> Tensor:
         """The decoder's output after every token of `prefixes`, end to end: [tokens, width]."""
-        memories, source_bias = self.encode(sources)
+        memories, source_bias = self.encode(sources, parts)
         packing = Packing(prefixes, source_bias.device)
         x = self.embed_target(packing.ids, packing.positions)
         longest = packing.present.shape[1]

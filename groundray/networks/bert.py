@@ -8,12 +8,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundray.networks.layers import Layer, Packing, Sublayer, attend, split_heads
+from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Weights, dropout
 
 
 class Pair(NamedTuple):
     ids: list[int]
     query_length: int  # where the second segment starts
+
+
+def framed(tokens: Tokens, texts: Sequence[str], max_tokens: int) -> list[Pair]:
+    """Each text alone, cut at its end."""
+    room = max_tokens - len(tokens.before + tokens.after)
+    sequences = (tokens.before + ids[:room] + tokens.after for ids in tokens.encode(texts))
+    return [Pair(ids, len(ids)) for ids in sequences]
 
 
 class PairNetwork(Protocol):

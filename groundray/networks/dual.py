@@ -68,16 +68,16 @@ class Towers:
     """The forward passes. All vectors have length 1."""
 
     def __init__(self, network: DualEncoder, weights: Weights) -> None:
-        self._context = BertEncoder(network.context, weights)
+        self.context = BertEncoder(network.context, weights)
         shared = network.candidate is network.context
-        candidate = self._context if shared else BertEncoder(network.candidate, weights)
-        self.candidates = candidate.mean_direction
+        self.candidate = self.context if shared else BertEncoder(network.candidate, weights)
+        self.candidates = self.candidate.mean_direction
         self._codes = network.codes
         self._learnt = network.learnt and weights.module(network.learnt)
 
     def contexts(self, pairs: Sequence[Pair]) -> Tensor:
         """[contexts, codes, width]"""
-        x, packing = self._context.states(pairs)
+        x, packing = self.context.states(pairs)
         kind, number = self._codes
         if kind == "mean":
             vectors = packing.sums(x)[:, None]

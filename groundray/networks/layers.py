@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 import torch
@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundray.networks.weights import Function, dropout
+
+Parts = Sequence[Sequence[int]]  # for each source, the lengths of its pieces
 
 
 class Packing:
@@ -46,6 +48,21 @@ class Packing:
 
     def bias(self, dtype: torch.dtype) -> Tensor:
         return attention_bias(self.present[:, None, None], dtype)
+
+
+def pieces(ids: Sequence[int], lengths: Sequence[int]) -> list[Sequence[int]]:
+    """With no lengths, the whole."""
+    return [ids[start:end] for start, end in pairwise(accumulate(lengths, initial=0))] or [ids]
+
+
+def packings(
+    sources: Sequence[Sequence[int]], parts: Parts, device: torch.device
+) -> tuple[Packing, Packing]:
+    """Of the pieces that are encoded apart, and of the sources. Both hold the same tokens."""
+    whole = Packing(sources, device)
+    if not any(parts):
+        return whole, whole
+    return Packing(list(chain(*map(pieces, sources, parts))), device), whole
 
 
 def attention_bias(visible: Tensor, dtype: torch.dtype) -> Tensor:

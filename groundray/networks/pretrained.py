@@ -1,7 +1,7 @@
 """Finding, loading and saving transformers models. Nothing is unpickled and no code is run."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,10 @@ _PINNED = {
     "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
     "facebook/bart-base": "aadd2ab0ae0c8268c7c9693540e9904811f36177",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
 }
+Shape = Mapping[str, Any] | None  # changes to a config, for a model with random weights
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
 transformers.logging.set_verbosity_error()
@@ -69,16 +72,35 @@ def load_classifier(base: str | Path, **options: Any) -> Any:
     return _load(transformers.AutoModelForSequenceClassification, base, **options)
 
 
-def load_encoder(base: str | Path) -> Any:
-    return _load(transformers.AutoModel, base)
+def load_encoder(base: str | Path, shape: Shape = None, **options: Any) -> Any:
+    return _load(transformers.AutoModel, base, shape, **options)
 
 
-def load_seq2seq(base: str | Path) -> Any:
-    return _load(transformers.AutoModelForSeq2SeqLM, base)
+def load_seq2seq(base: str | Path, shape: Shape = None) -> Any:
+    return _load(transformers.AutoModelForSeq2SeqLM, base, shape)
 
 
-def _load(auto_class: Any, base: str | Path, **options: Any) -> Any:
+def load_gpt2(base: str | Path, shape: Shape = None, added_tokens: int = 0) -> Any:
+    model = _load(transformers.AutoModelForCausalLM, base, shape)
+    if model.config.model_type != "gpt2" or not model.config.tie_word_embeddings:
+        raise GroundrayError(f"{base} is a {model.config.model_type}; give a GPT-2 or a DialoGPT")
+    # Its logits lie near -100, where bf16 is coarse. This moves them to 0, and no probability.
+    mean = model.transformer.wte.weight.data.mean(0)
+    model.transformer.wte.weight.data -= mean
+    model.transformer.wpe.weight.data += mean
+    if added_tokens:
+        model.resize_token_embeddings(model.config.vocab_size + added_tokens, mean_resizing=False)
+    return model
+
+
+def _load(auto_class: Any, base: str | Path, shape: Shape = None, **options: Any) -> Any:
     try:
+        if shape:
+            config = transformers.AutoConfig.from_pretrained(locate(base))
+            if unknown := [key for key in shape if not hasattr(config, key)]:
+                raise ValueError(f"shape.{unknown[0]} is not in its config.json")
+            config.update({**shape, **options})
+            return auto_class.from_config(config, dtype=torch.float32)
         return auto_class.from_pretrained(
             locate(base), use_safetensors=True, dtype=torch.float32, **options
         )

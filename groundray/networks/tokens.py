@@ -12,6 +12,8 @@ class Tokens:
     def __init__(self, base: str | Path) -> None:
         tokenizer = load_tokenizer(base)
         self.pad: int = tokenizer.pad_token_id
+        self.end: int = tokenizer.eos_token_id
+        self.size = len(tokenizer)
         self._backend = tokenizer.backend_tokenizer
         self._backend.no_truncation()
         self._backend.no_padding()

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import GELUActivation
+from transformers.pytorch_utils import Conv1D
 
 from groundray.hardware import Hardware
 from groundray.networks.int8 import Function as Function
@@ -67,7 +68,8 @@ class Frozen:
         self._unsettled: list[Rehearsed] = []
 
     def linear(self, *layers: nn.Linear) -> Function:
-        weights = [layer.weight for layer in layers]
+        # GPT-2's layers hold their weights the other way round.
+        weights = [one.weight.T if isinstance(one, Conv1D) else one.weight for one in layers]
         bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
         return self.product(torch.cat(weights) if len(layers) > 1 else weights[0], bias)
 
@@ -96,7 +98,7 @@ class Frozen:
 
     def product(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Function:
         device, dtype = self._hardware.device, self._hardware.dtype
-        weight, bias = weight.detach(), None if bias is None else bias.detach()
+        weight, bias = weight.detach().contiguous(), None if bias is None else bias.detach()
         if self._int8:
             self._unsettled.append(Rehearsed(weight, bias, gelu))
             return self._unsettled[-1]

@@ -41,21 +41,21 @@ class Entailment:
         labels = {name.lower(): index for index, name in model.config.id2label.items()}
         if "entailment" not in labels:
             raise GroundrayError(f"support.base must be an entailment model, and {base} is not")
-        self._label = labels["entailment"]
+        self._labels = labels
         self._network = pair_network(model, Frozen(hardware))
         self._tokens = Tokens(base)
         self._frame = self._tokens.pair_frame()
         self._room = max_tokens - sum(map(len, self._frame))
 
     @torch.inference_mode()
-    def __call__(self, premise: str, claim: str) -> float:
+    def __call__(self, premise: str, claim: str, label: str = "entailment") -> float:
         given, claimed = self._tokens.encode([premise, claim])
-        if len(claimed) >= self._room:
+        if len(claimed) >= self._room or label not in self._labels:
             return 0.0
         opening, middle, closing = self._frame
         first = opening + given[: self._room - len(claimed)] + middle
         logits = self._network([Pair(first + claimed + closing, len(first))])
-        return float(logits.softmax(1)[0, self._label])
+        return float(logits.softmax(1)[0, self._labels[label]])
 
 
 class Support:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
 from groundray.networks.batching import batch_tokens, run_batched
-from groundray.networks.bert import BertEncoder, Pair
+from groundray.networks.bert import BertEncoder, framed
 from groundray.networks.pretrained import load_encoder
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen
@@ -26,8 +26,7 @@ class Embedder:
                 f"{base} is a {model.config.model_type}; the embedder must be BERT"
             )
         self._encoder = BertEncoder(model, Frozen(hardware))
-        self._tokens = Tokens(base)
-        self._room = max_tokens - len(self._tokens.before + self._tokens.after)
+        self._tokens, self._max_tokens = Tokens(base), max_tokens
         self._batch_tokens = batch_tokens(hardware)
 
     @torch.inference_mode()
@@ -35,8 +34,6 @@ class Embedder:
         """A unit vector for each distinct text, added to those that are `known`."""
         known = known or {}
         distinct = [text for text in dict.fromkeys(texts) if text not in known]
-        before, after = self._tokens.before, self._tokens.after
-        sequences = [before + ids[: self._room] + after for ids in self._tokens.encode(distinct)]
-        inputs = [Pair(ids, len(ids)) for ids in sequences]
+        inputs = framed(self._tokens, distinct, self._max_tokens)
         vectors = run_batched(self._encoder.mean_direction, inputs, self._batch_tokens)
         return known | dict(zip(distinct, vectors.cpu().numpy(), strict=True))

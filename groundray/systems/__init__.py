@@ -59,6 +59,50 @@ SYSTEMS = {
         "groundray.systems.rescorers:Phmn",
         "Chooses from a pool by the conversation and by the speaker's own wording",
     ),
+    "blender": Entry(
+        "groundray.systems.blender:Blender",
+        "BART with long, blocked replies and unlikelihood; can refine a retrieved reply or passage",
+    ),
+    "rag": Entry(
+        "groundray.systems.rag:Rag",
+        "Writes from several passages as a mixture, and learns to retrieve them from the replies",
+    ),
+    "fid": Entry(
+        "groundray.systems.rag:Fid",
+        "Reads several passages apart, and fuses them in the decoder",
+    ),
+    "pd-nrg": Entry(
+        "groundray.systems.planned:PdNrg",
+        "Plans a dialogue act and a fact for each sentence, then writes it",
+    ),
+    "chirpy": Entry(
+        "groundray.systems.chirpy:Chirpy",
+        "A social bot: tracks the topic, and chooses among scripted and neural generators",
+    ),
+    "dialogpt": Entry(
+        "groundray.systems.dialogpt:DialoGpt",
+        "GPT-2 over the joined dialogue, reranked by a backward model",
+    ),
+    "meena": Entry(
+        "groundray.systems.meena:Meena",
+        "Samples 20 replies and ranks them, without repeats or abuse; can train from scratch",
+    ),
+    "style": Entry(
+        "groundray.systems.styled:Style",
+        "Replies in the style that the request names",
+    ),
+    "plato2": Entry(
+        "groundray.systems.plato:Plato2",
+        "Writes a reply for each latent act, and sends the most coherent",
+    ),
+    "dialogbert": Entry(
+        "groundray.systems.hierarchical:DialogBert",
+        "Encodes each utterance, then their sequence",
+    ),
+    "wechat-dpm": Entry(
+        "groundray.systems.wechat:WechatDpm",
+        "Plans the next utterance as a vector, and passes samples through a cascade of filters",
+    ),
 }
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
 
+from groundray.authoring.author import Author
+from groundray.authoring.cascade import Cascade, needed_bases
 from groundray.config import BaseConfig, NetworkConfig, SystemConfig
 from groundray.decoding.prompts import Layout
 from groundray.decoding.seq2seq import Seq2Seq
@@ -24,7 +26,7 @@ from groundray.retrieval.index.layout import read_index_manifest
 from groundray.retrieval.index.search import PassageIndex
 from groundray.retrieval.indexed import Indexed
 from groundray.stages import Generator, Objective, Ports, Retriever
-from groundray.storage import fetch_part
+from groundray.storage import fetch, fetch_part
 from groundray.systems import open_model
 
 Config = TypeVar("Config", bound=SystemConfig)
@@ -39,6 +41,7 @@ class Train:
     config: NetworkConfig
     train: Sequence[Turn]
     valid: Sequence[Turn]
+    late: bool = False  # whether its examples are made with what an earlier step wrote
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,14 @@ class System(ABC, Generic[Config]):
     defaults: ClassVar[Any]
     needs_training: ClassVar[bool] = True
     ranks: ClassVar[bool] = False  # whether it orders a turn's `candidates`
+    chats: ClassVar[bool] = False  # whether `evaluate` gives its perplexity unasked
     # How models and runs that were stored before a setting existed behave, if not as its default.
     implied: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, config: Config, folder: Location | None = None) -> None:
         self.config = config
         self.folder = folder  # None until it is trained
+        self.finished_parts: Location | None = None  # where other nodes find them during training
 
     @abstractmethod
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
@@ -85,17 +90,19 @@ class System(ABC, Generic[Config]):
     def writer(self) -> Generator: ...
 
     def retriever(self) -> Retriever:
-        index = (
-            PassageIndex(location(self.config.index), self.hardware())
-            if self.config.index
-            else None
-        )
+        retriever = self.checked(self.searcher(self.passage_index()))
+        settle_memory()
+        return retriever
+
+    def searcher(self, index: PassageIndex | None) -> Retriever:
         selector, first = self.selector(), self.config.first_stage
         if model := self._first_stage():
             selector = Shortlisted(selector, model.encoder(), first.passages)
-        retriever = self.checked(Indexed(selector, index, wide=bool(first.model)))
-        settle_memory()
-        return retriever
+        return Indexed(selector, index, wide=bool(first.model))
+
+    def passage_index(self) -> PassageIndex | None:
+        index = self.config.index
+        return PassageIndex(location(index), self.hardware()) if index else None
 
     def _first_stage(self) -> Encoding | None:
         if not (path := self.config.first_stage.model):
@@ -118,13 +125,25 @@ class System(ABC, Generic[Config]):
         settle_memory()
         return writer
 
-    def reply_writer(self, layout: Layout, max_tokens: int) -> ReplyWriter:
-        model = Seq2Seq(self.part("generator"), layout, max_tokens, self.hardware())
+    def seq2seq_writer(self, layout: Layout, max_tokens: int, prefix: str = "") -> ReplyWriter:
+        model = Seq2Seq(self.part("generator"), self.hardware(), prefix)
+        return self.reply_writer(Author(model, model.prompter(layout, max_tokens)))
+
+    def reply_writer(self, author: Author) -> ReplyWriter:
         config, support = self.config.support, None
         if self.config.checks:
             entailment = Entailment(config.base, config.max_tokens, self.hardware())
             support = Support(entailment, config.threshold)
-        return ReplyWriter(model, support, self.config.replies)
+        return ReplyWriter(author, self.cascade(), support, self.config.replies)
+
+    def cascade(self) -> Cascade:
+        given = self.config.rerankers
+        own = {n: str(self.part(n)) for n in self.own_rerankers() if not getattr(given, n)}
+        return Cascade(given.override(own), self.config.support, self.hardware())
+
+    def own_rerankers(self) -> list[str]:
+        """The parts of the model that stand in for the `rerankers` settings of the same names."""
+        return []
 
     def familiar_threshold(self) -> float:
         """The score that a reading must reach on passages like those of the training data."""
@@ -137,6 +156,9 @@ class System(ABC, Generic[Config]):
         if self.config.index:
             read_index_manifest(location(self.config.index))
         self._first_stage()
+        if replies:
+            for base in needed_bases(self.config, self.own_rerankers()):
+                locate(base)
         for base in self.outside_bases():
             locate(base)
 
@@ -174,7 +196,10 @@ class System(ABC, Generic[Config]):
 
     def part(self, name: str) -> Path:
         """On this machine, to which a remote model's part is fetched."""
-        return fetch_part(self.trained_folder(name), name)
+        part = fetch_part(self.trained_folder(name), name)
+        return (
+            fetch(self.finished_parts / name) if self.finished_parts and not part.exists() else part
+        )
 
     def trained_folder(self, wanted: str) -> Location:
         if self.folder is None:

@@ -1,6 +1,7 @@
 """BlendedSkillTalk's ways to combine skills: one poly-encoder for all, or one for each."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -10,10 +11,12 @@ from groundray.data.spool import Spool, Subset
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.matching.chooser import Chooser
-from groundray.matching.routing import Routed, SkillObjective
+from groundray.matching.routing import Routed, skill_labels
 from groundray.matching.skills import by_skill, debiased, mixed
+from groundray.networks.classifier import LabelObjective
 from groundray.systems.base import Step, Train
 from groundray.systems.encoders import Dual, PolyConfig
+from groundray.systems.plain import SMALL_ENCODER
 
 Skill = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]  # it names a folder
 _SKILLS = ("persona", "knowledge", "empathy", "blended")
@@ -23,7 +26,7 @@ class BlendedConfig(PolyConfig):
     blend: Literal["multi-task", "two-stage"] = "multi-task"
     weights: dict[Skill, Annotated[float, Field(ge=0)]] = dict.fromkeys(_SKILLS, 1.0)
     debias: bool = True
-    classifier: NetworkConfig = PolyConfig().matcher
+    classifier: NetworkConfig = SMALL_ENCODER
 
 
 class BlendedSkills(Dual[BlendedConfig]):
@@ -40,7 +43,9 @@ class BlendedSkills(Dual[BlendedConfig]):
             return [self.selector_step(), *self.matcher_steps("", learnt, valid, used)]
         if len(skills) < 2:
             raise GroundrayError(f"blend=two-stage needs two skills, and the data has {[*skills]}")
-        objective = SkillObjective(config.classifier, list(skills), list(config.weights))
+        objective = LabelObjective(
+            config.classifier, list(skills), partial(skill_labels, list(config.weights))
+        )
         steps = [
             self.selector_step(),
             Train("classifier", objective, config.classifier, mixed(train, config.weights), valid),
@@ -54,5 +59,5 @@ class BlendedSkills(Dual[BlendedConfig]):
         config = self.config
         if config.blend == "multi-task":
             return super().writer()
-        classifier = self.part("classifier"), config.classifier.max_tokens, self.hardware()
-        return Chooser(Routed(*classifier, lambda skill: self.matcher(f"{skill}-")), config.replies)
+        classifier = self.classifier("classifier", config.classifier)
+        return self.chooser(Routed(classifier, lambda skill: self.matcher(f"{skill}-")))

@@ -158,4 +158,4 @@ class Default(System[DefaultConfig]):
 
     def writer(self) -> ReplyWriter:
         generator = self.config.generator
-        return self.reply_writer(partial(_fields, generator), generator.max_tokens)
+        return self.seq2seq_writer(partial(_fields, generator), generator.max_tokens, " ")

@@ -14,21 +14,13 @@ from groundray.matching.in_batch import InBatchObjective, Target, answer
 from groundray.matching.matcher import Matcher
 from groundray.networks.dual import Codes
 from groundray.systems.base import Step, Train
+from groundray.systems.plain import SMALL_ENCODER
 from groundray.systems.pooled import Pooled, PooledConfig
-from groundray.systems.pretrained import EMBEDDER
 
 
 class BiConfig(PooledConfig):
     target: Target = "reply"
-    matcher: NetworkConfig = NetworkConfig(
-        base=EMBEDDER.base,
-        max_tokens=128,
-        epochs=1,
-        batch_size=32,
-        learning_rate=1e-4,
-        warmup=0.1,
-        dropout=False,
-    )
+    matcher: NetworkConfig = SMALL_ENCODER
 
     def context_codes(self) -> Codes:
         return Codes()
@@ -52,12 +44,13 @@ class Dual(Pooled[Config]):
     def matcher_steps(
         self, prefix: str, train: Sequence[Turn], valid: Sequence[Turn], pooled: Sequence[Turn]
     ) -> list[Step]:
+        pool = self.pool_step(f"{prefix}pool", pooled, lambda: self.encoder(prefix))
+        return [self.matcher_step(prefix, train, valid), pool]
+
+    def matcher_step(self, prefix: str, train: Sequence[Turn], valid: Sequence[Turn]) -> Step:
         config = self.config
         objective = InBatchObjective(config.matcher, config.context_codes(), config.target)
-        return [
-            Train(f"{prefix}matcher", objective, config.matcher, train, valid),
-            self.pool_step(f"{prefix}pool", pooled, lambda: self.encoder(prefix)),
-        ]
+        return Train(f"{prefix}matcher", objective, config.matcher, train, valid)
 
     def sessions(self, turns: Sequence[Turn]) -> Iterable[Session]:
         return (Session(text) for turn in turns if (text := answer(turn, self.config.target)))
@@ -71,7 +64,7 @@ class Dual(Pooled[Config]):
         return Matcher(encoder, self.pool(f"{prefix}pool", encoder))
 
     def writer(self) -> Chooser:
-        return Chooser(self.matcher(), self.config.replies)
+        return self.chooser(self.matcher())
 
 
 class BiEncoder(Dual[BiConfig]):

@@ -63,4 +63,4 @@ class Paper(System[PaperConfig]):
         return BestPair(source, config.max_tokens, self.hardware())
 
     def writer(self) -> ReplyWriter:
-        return self.reply_writer(grounding_fields, self.config.generator.max_tokens)
+        return self.seq2seq_writer(grounding_fields, self.config.generator.max_tokens)

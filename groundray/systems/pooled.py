@@ -1,47 +1,39 @@
 """What the systems that choose a reply from a pool have in common."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from groundray.config import BaseConfig, DecodingConfig, SystemConfig
+from groundray.config import DecodingConfig
 from groundray.data.reading import read_replies
 from groundray.data.sessions import Session, sessions
 from groundray.dialogue import Turn
 from groundray.locations import location
+from groundray.matching.chooser import Chooser
 from groundray.matching.encoder import Encoder
+from groundray.matching.matcher import Matching
 from groundray.matching.pool import Pool
-from groundray.networks import pretrained
-from groundray.retrieval.cross_encoder import WindowRanker
-from groundray.retrieval.plain import PlainSelector
-from groundray.systems.base import Derive, Step, System
-from groundray.systems.pretrained import RANKER
+from groundray.systems.base import Derive, Step
+from groundray.systems.plain import Plain, PlainConfig
 
 
-class PooledConfig(SystemConfig):
-    checks: bool = False
+class PooledConfig(PlainConfig):
     pool: str | None = None  # a file of replies, in place of the training data's or the model's
-    general: BaseConfig = RANKER
     decoding: DecodingConfig = DecodingConfig(beam_size=20, min_length=1, max_length=1024)
 
 
 Config = TypeVar("Config", bound=PooledConfig)
 
 
-class Pooled(System[Config]):
+class Pooled(Plain[Config]):
     ranks = True
 
-    def selector_step(self) -> Step:
-        copy = partial(pretrained.copy, pretrained.load_cross_encoder, self.config.general.base)
-        return Derive("general", copy)
-
-    def selector(self) -> PlainSelector:
-        tokens = self.config.general.max_tokens
-        return PlainSelector(WindowRanker(self.part("general"), tokens, self.hardware()))
+    def chooser(self, matcher: Matching) -> Chooser:
+        return Chooser(matcher, self.cascade(), self.config.replies)
 
     def pool_step(self, name: str, turns: Sequence[Turn], encoder: Callable[[], Encoder]) -> Step:
-        given = self._given()
+        given = self._given
 
         def write(folder: Path) -> None:
             Pool.encode(map(self.kept, given or self.sessions(turns)), encoder()).save(folder)
@@ -56,10 +48,11 @@ class Pooled(System[Config]):
         return Session(session.reply)
 
     def pool(self, name: str, encoder: Encoder) -> Pool:
-        given = self._given()
+        given = self._given
         pool = Pool.encode(given, encoder) if given else Pool.load(self.part(name))
         return pool.on(self.hardware())
 
+    @cached_property
     def _given(self) -> list[Session]:
         return read_replies(location(self.config.pool)) if self.config.pool else []
 
@@ -68,4 +61,4 @@ class Pooled(System[Config]):
 
     def prepare(self, replies: bool = True) -> None:
         super().prepare(replies)
-        self._given()
+        _ = self._given

@@ -81,7 +81,7 @@ class Rescored(Pooled[Config]):
     def writer(self) -> Chooser:
         encoder = self._embedder()
         rescorer = TrainedRescorer(self.design(), self.part("matcher"), self.hardware())
-        return Chooser(Matcher(encoder, self.pool("pool", encoder), rescorer), self.config.replies)
+        return self.chooser(Matcher(encoder, self.pool("pool", encoder), rescorer))
 
 
 class CrossEncoder(Rescored[RescoredConfig]):

@@ -15,6 +15,7 @@ _FREE = (
     "first_stage.",
     "serving.",
     "replies.",
+    "rerankers.",
     "training.checkpoint_",
     "training.cpus_per_worker",
     "training.keep_checkpoints",

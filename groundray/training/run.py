@@ -4,7 +4,8 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,15 @@ def train_system(
     with tempfile.TemporaryDirectory(prefix="groundray-") as scratch:
         model = model_folder(out, Path(scratch))
         system = type(system)(system.config.override(_absolute_bases(system)), model)
+        system.finished_parts = storage.partial_folder(out) / "model"
         steps = system.steps(train, valid)
         trained = [step for step in steps if isinstance(step, Train)]
         size = sys.maxsize if begun_unsharded(out, run) else SHARD_TURNS
-        examples = {s.name: _examples(s, system, size, Path(scratch, "examples")) for s in trained}
+        make = partial(_examples, system=system, size=size, folder=Path(scratch, "examples"))
+        early = {step.name: make(step) for step in trained if not step.late}
+
+        def examples(step: Train) -> tuple[Examples, Examples]:
+            return early.get(step.name) or make(step)
 
         with workspace(out, model, run, overwrite) as space, connect() as cluster:
             require_shared(cluster, [space.claim.file, *base_files(s.config.base for s in trained)])
@@ -71,7 +77,7 @@ def train_system(
 
 def _run_step(
     step: Step,
-    examples: dict[str, tuple[Examples, Examples]],
+    examples: Callable[[Train], tuple[Examples, Examples]],
     system: System[Any],
     space: Workspace,
     cluster: Cluster,
@@ -87,9 +93,10 @@ def _run_step(
             draft.mkdir()
             step.write(draft)
     else:
-        console.print(f"{name}: training on {len(examples[name][0])} examples")
+        made = examples(step)
+        console.print(f"{name}: training on {len(made[0])} examples")
         folder, logs = space.folder / name, space.logs / name
-        job = fit(step, examples[name], system.config, folder, cluster, logs)
+        job = fit(step, made, system.config, folder, cluster, logs)
         storage.write_lines(job.best / "history.json", [json.dumps(job.history.curve())])
         space.adopt(name, job.best)
     space.finish(name)

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
-from groundray.config import DecodingConfig, Settings, read_yaml
+from groundray.config import RERANKING, DecodingConfig, Settings, read_yaml
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
 
 _SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
-_SHAREABLE = {"min_length", "max_length", "alpha", "passage_weight"}
+_SHAREABLE = {"min_length", "max_length", *RERANKING}
 _IGNORED_BY = {
     "beam": _SAMPLING | {"passage_weight"},
     "greedy": _SAMPLING | {"passage_weight", "beam_size", "alpha"},

@@ -9,6 +9,7 @@ from groundray.config import DecodingConfig
 from groundray.decoding.bart_adapter import BartAdapter
 from groundray.decoding.engine import Engine
 from groundray.decoding.plain_adapter import PlainAdapter
+from groundray.decoding.prompts import Prompt
 from groundray.decoding.top_k import top_k
 from groundray.hardware import detect
 from groundray.networks.pretrained import load_seq2seq
@@ -31,7 +32,7 @@ def adapter(request, model):
 
 def search(adapter, sources, settings, capacity=64):
     engine = Engine(adapter, capacity)
-    tickets = [engine.add(source, [settings]) for source in sources]
+    tickets = [engine.add(Prompt(source), [settings]) for source in sources]
     found = {}
     while len(found) < len(tickets):
         found |= engine.step()
@@ -142,8 +143,8 @@ def test_turns_that_join_and_leave_get_what_they_would_alone(adapter):
     engine, requests, found = Engine(adapter, capacity=12), {}, {}
     for source in SOURCES:
         for settings in mixed:
-            requests[engine.add(source, [settings])] = source, settings
-        abandoned = engine.add(SOURCES[0], mixed[:1])
+            requests[engine.add(Prompt(source), [settings])] = source, settings
+        abandoned = engine.add(Prompt(SOURCES[0]), mixed[:1])
         found |= engine.step()
         engine.cancel(abandoned)
     while len(found) < len(requests):
@@ -195,7 +196,7 @@ def test_settings_that_share_a_turn_get_what_they_would_alone(adapter):
         )
     ]
     engine, found = Engine(adapter, capacity=64), {}
-    tickets = [engine.add(source, settings) for source in SOURCES]
+    tickets = [engine.add(Prompt(source), settings) for source in SOURCES]
     while len(found) < len(tickets):
         found |= engine.step()
     for place, one in enumerate(settings):
@@ -205,7 +206,9 @@ def test_settings_that_share_a_turn_get_what_they_would_alone(adapter):
 
 def test_what_has_settled_starts_every_final_reply(adapter):
     engine, starts = Engine(adapter, capacity=64), []
-    ticket = engine.add(SOURCES[1], [DecodingConfig(beam_size=2, min_length=20, max_length=30)])
+    ticket = engine.add(
+        Prompt(SOURCES[1]), [DecodingConfig(beam_size=2, min_length=20, max_length=30)]
+    )
     while not (found := engine.step()):
         starts.append(engine.settled(ticket))
     assert any(starts)

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from groundray.config import DecodingConfig
+from groundray.decoding.prompts import Prompt
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.decoding.shortlist import COMMON, Shortlist
 from groundray.hardware import Hardware, detect
@@ -18,10 +19,10 @@ VNNI = torch.cpu._is_vnni_supported()
 
 def copies(hardware, texts):
     """Untuned, BART copies its input."""
-    model = Seq2Seq(locate("facebook/bart-base"), lambda *_: [], 512, hardware)
+    model = Seq2Seq(locate("facebook/bart-base"), hardware)
     settings, tokens, found = DecodingConfig(beam_size=3, max_length=40), model.tokens, {}
     tickets = [
-        model.engine.add(tokens.before + ids + tokens.after, [settings])
+        model.engine.add(Prompt(tokens.before + ids + tokens.after), [settings])
         for ids in tokens.encode(texts)
     ]
     while len(found) < len(tickets):

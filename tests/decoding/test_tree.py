@@ -6,6 +6,7 @@ import torch
 from groundray.config import DecodingConfig
 from groundray.decoding.adapter import Scores
 from groundray.decoding.engine import Engine
+from groundray.decoding.prompts import Prompt
 
 END, START, DETOUR, FIRST, LAST = 0, 1, 2, 3, 32
 
@@ -31,7 +32,9 @@ class Chain:
 
 def replies(model, memory, **settings):
     engine = Engine(model, 64, memory)
-    ticket = engine.add([5], [DecodingConfig(strategy="sample", samples=2, top_k=2, **settings)])
+    ticket = engine.add(
+        Prompt([5]), [DecodingConfig(strategy="sample", samples=2, top_k=2, **settings)]
+    )
     while not (found := engine.step()):
         pass
     return sorted(hypothesis.tokens for hypothesis in found[ticket][0])

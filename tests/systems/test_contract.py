@@ -10,13 +10,12 @@ import pytest
 from groundray.data.reading import SAMPLE
 from groundray.systems import SYSTEMS
 from tests.commands import call, settings
-from tests.tiny import pool_settings
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory, tiny_cross_encoder, default_model, paper_model, turns):
+def made(tmp_path_factory, tiny_cross_encoder, tiny_settings, default_model, paper_model, turns):
     root = tmp_path_factory.mktemp("systems")
-    plans = {name: (str(root / name), pool_settings(name, tiny_cross_encoder)) for name in SYSTEMS}
+    plans = {name: (str(root / name), tiny_settings(name)) for name in SYSTEMS}
     bases = dict.fromkeys(("general.base", "embedder.base"), str(tiny_cross_encoder))
     plans |= {
         "default": (str(default_model), {}),  # these two were trained by the command itself

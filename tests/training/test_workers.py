@@ -14,7 +14,7 @@ from groundray.systems import new_system
 from groundray.training.checkpoints import Series
 from groundray.training.history import History
 from groundray.training.loop import learning_rate
-from tests.tiny import pool_settings
+from tests.tiny import settings_for
 
 TWO = {"training.workers": 2}
 VARIANTS = {
@@ -47,7 +47,7 @@ def suited(network, common):
     shared = {key: value for key, value in common.items() if key.startswith(("training.", "exact"))}
     own = {"matcher.batch_size": 8, "matcher.epochs": 2, "matcher.learning_rate": 0.003}
     return (
-        shared | own | pool_settings("poly-encoder", common["knowledge.base"]) | {"device": "cpu"}
+        shared | own | settings_for("poly-encoder", common["knowledge.base"], None, None) | {"device": "cpu"}
     )
 
 

@@ -11,12 +11,13 @@ COLUMNS = frozenset({"dialog_id", "actor", "text"})
 
 
 def empathetic_turns(text: str, name: str) -> Iterator[Turn]:
+    """A file is named after the emotion that its speakers were given, which is the turns' style."""
     utterances = (row for row in rows(text) if _actor(row) != "none")  # those are situations
     for dialogue, own in groupby(utterances, key=lambda row: row["dialog_id"].strip()):
         said: list[str] = []
         for row in own:
             if said and _actor(row) == "listener":
-                yield from turn_of(dialogue, said, row["text"], kind="empathy")
+                yield from turn_of(dialogue, said, row["text"], kind="empathy", style=name)
             said.append(row["text"])
 
 

@@ -29,7 +29,7 @@ def _terms(text: str, stemmer: Stemmer.Stemmer) -> list[str]:
     return terms
 
 
-def write_lexical(texts: Iterable[str], folder: Path) -> None:
+def _index(texts: Iterable[str]) -> bm25s.BM25:
     stemmer = Stemmer.Stemmer("english")
     vocabulary: dict[str, int] = {}
     ids = [
@@ -38,12 +38,20 @@ def write_lexical(texts: Iterable[str], folder: Path) -> None:
     ]
     bm25 = bm25s.BM25()
     bm25.index((ids, vocabulary), show_progress=False)
-    bm25.save(folder, allow_pickle=False, show_progress=False)
+    return bm25
+
+
+def write_lexical(texts: Iterable[str], folder: Path) -> None:
+    _index(texts).save(folder, allow_pickle=False, show_progress=False)
 
 
 class Lexical:
-    def __init__(self, folder: Path) -> None:
-        self._bm25 = bm25s.BM25.load(folder, allow_pickle=False, show_progress=False)
+    def __init__(self, source: Path | Iterable[str]) -> None:
+        """From the folder that `write_lexical` wrote, or from a few texts."""
+        if isinstance(source, Path):
+            self._bm25 = bm25s.BM25.load(source, allow_pickle=False, show_progress=False)
+        else:
+            self._bm25 = _index(source)
 
     def scores(self, query: str) -> NDArray[np.float32]:
         """One for every passage."""

@@ -41,6 +41,14 @@ class Passages:
     def all(self) -> list[Passage]:
         return [Passage(**row) for row in self._table.to_pylist()]
 
+    def titled(self, documents: Sequence[str] | None) -> dict[str, list[int]]:
+        own = np.arange(len(self)) if documents is None else np.flatnonzero(self.within(documents))
+        titles, positions = self._table["title"].take(own).to_pylist(), dict[str, list[int]]()
+        for position, title in zip(own.tolist(), titles, strict=True):
+            if title:
+                positions.setdefault(title, []).append(position)
+        return positions
+
     def within(self, documents: Sequence[str]) -> NDArray[np.bool_]:
         """For each passage, whether its source is one of these, or in one of these folders."""
         chosen = np.zeros(len(self._sources), bool)

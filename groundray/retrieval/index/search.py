@@ -12,7 +12,7 @@ from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, last_line
 from groundray.hardware import Hardware
 from groundray.locations import Location, StoreError
-from groundray.retrieval.embedder import Embedder
+from groundray.retrieval.embedder import Embedder, Vectors
 from groundray.retrieval.index import layout
 from groundray.retrieval.index.dense import Dense
 from groundray.retrieval.index.lexical import Lexical
@@ -59,15 +59,35 @@ class PassageIndex:
     def encoder(self) -> str:
         return self.manifest.encoder
 
+    def first(self) -> tuple[Passage, NDArray[np.float32]]:
+        return self._passages[0], self._dense.vectors(np.zeros(1, np.int64))[0]
+
+    def titled(self, documents: Sequence[str] | None = None) -> dict[str, list[int]]:
+        """The positions of the passages under each title."""
+        return self._passages.titled(documents)
+
+    def __getitem__(self, position: int) -> Passage:
+        return self._passages[position]
+
     def search(
-        self, queries: Sequence[str], count: int, documents: Sequence[str] | None = None
+        self,
+        queries: Sequence[str],
+        count: int,
+        documents: Sequence[str] | None = None,
+        bm25_weight: float = _BM25_WEIGHT,
+        known: Vectors | None = None,
     ) -> list[list[Hit]]:
-        """For each query, its best `count` passages by the fused score, best first."""
+        """For each query, its best `count` passages by the fused score, best first.
+
+        A query encoder that was tuned against this index's gives the `known` vectors.
+        """
         allowed = None if documents is None else self._passages.within(documents)
         if count < 1 or not queries or (allowed is not None and not allowed.any()):
             return [[] for _ in queries]
         # One at a time: in a batch, a short query would be padded to the longest.
-        vectors = {query: self._embedder.embed([query])[query] for query in dict.fromkeys(queries)}
+        vectors = {
+            query: self._embedder.embed([query], known)[query] for query in dict.fromkeys(queries)
+        }
         proposals = min(max(count, _PROPOSALS), len(self))
         nearest = self._dense.nearest(np.stack(list(vectors.values())), proposals, allowed)
         hits = {}
@@ -75,7 +95,7 @@ class PassageIndex:
             bm25 = self._lexical.scores(query)
             if allowed is not None:
                 bm25 *= allowed
-            hits[query] = self._fuse(vector, positions, bm25, proposals, count)
+            hits[query] = self._fuse(vector, positions, bm25, bm25_weight, proposals, count)
         return [list(hits[query]) for query in queries]
 
     def _fuse(
@@ -83,6 +103,7 @@ class PassageIndex:
         query: NDArray[np.float32],
         nearest: NDArray[np.int64],
         bm25: NDArray[np.float32],
+        bm25_weight: float,
         proposals: int,
         count: int,
     ) -> list[Hit]:
@@ -92,7 +113,7 @@ class PassageIndex:
         positions = np.union1d(nearest, matching)
         vectors = self._dense.vectors(positions)
         cosines = (vectors * query).sum(1)  # a matrix product would wake BLAS's threads
-        scores = (1 - _BM25_WEIGHT) * cosines + _BM25_WEIGHT * bm25[positions] / (bm25.max() or 1)
+        scores = (1 - bm25_weight) * cosines + bm25_weight * bm25[positions] / (bm25.max() or 1)
         return [
             Hit(int(positions[i]), self._passages[positions[i]], float(scores[i]), vectors[i])
             for i in np.argsort(-scores, kind="stable")[:count]

@@ -1,3 +1,5 @@
+"""Fixtures that make any of the survey's systems in this process."""
+
 import itertools
 
 import pytest
@@ -8,7 +10,12 @@ from groundray.bot import Bot
 from groundray.data.reading import SAMPLE, read_turns
 from groundray.systems import new_system, open_model
 from groundray.systems.base import Derive
-from tests.tiny import pool_settings
+from tests.tiny import settings_for
+
+
+@pytest.fixture(scope="session")
+def tiny_settings(tiny_cross_encoder, tiny_bart, tiny_gpt2):
+    return lambda name: settings_for(name, tiny_cross_encoder, tiny_bart, tiny_gpt2)
 
 
 @pytest.fixture(scope="session")
@@ -17,9 +24,9 @@ def logs():
 
 
 @pytest.fixture(scope="session")
-def system_of(tiny_cross_encoder):
+def system_of(tiny_settings):
     def make(name, settings=None):
-        own = pool_settings(name, tiny_cross_encoder) | {"exact": True} | (settings or {})
+        own = tiny_settings(name) | {"exact": True} | (settings or {})
         return new_system(name, own)
 
     return make

@@ -1,0 +1,1 @@
+"""Turning searches into candidates, and choosing among those."""

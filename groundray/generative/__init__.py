@@ -1,0 +1,1 @@
+"""Objectives and adapters of the survey's generative systems."""

@@ -1,0 +1,1 @@
+"""Mechanisms that join retrieval to generation: Blender, RAG and FiD, and PD-NRG."""
