@@ -233,12 +233,20 @@ class Usage(Record):
     complete: bool = True  # False when the reply was cut at the greatest length
 
 
+class Likelihood(Record):
+    """Of a turn's own reply, under a generator."""
+
+    log_prob: float
+    tokens: int
+
+
 class Reply(Grounding):
     reply: str
     status: Status = "answered"
     sources: list[str] = []  # of the passages that the reply rests on
     usage: Usage = Usage()
     ranking: list[int] | None = None  # of the turn's candidates, best first
+    likelihood: Likelihood | None = Field(None, exclude_if=lambda found: found is None)
 
 
 class Candidate(Record):
@@ -250,13 +258,6 @@ class Candidate(Record):
     complete: bool = True  # False when it was cut at the greatest length
     ids: tuple[int, ...] = ()
     log_prob: float = 0.0
-
-
-class Likelihood(Record):
-    """Of a given reply, under a generator."""
-
-    log_prob: float
-    tokens: int
 
 
 class Prediction(Record):
@@ -271,7 +272,7 @@ class Prediction(Record):
     persona_indices: list[Index] | None = None
     knowledge: list[Passage] = []
     ranking: list[Index] | None = None
-    likelihood: Likelihood | None = None  # of the turn's own reply
+    likelihood: Likelihood | None = None
 
     def passage(self, turn: Turn) -> str | None:
         """The chosen text. One from an index is known only through the prediction."""

@@ -1,6 +1,7 @@
 """The one error that users are meant to read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +14,21 @@ class GroundrayError(Exception):
 def first_cause(error: ValidationError) -> str:
     """The first fault that pydantic found, as `field: cause`."""
     return describe_fault(error.errors(include_url=False)[0])
+
+
+OnFault = Callable[[str], None] | None  # is told of each bad record, in place of an error
+
+
+@contextmanager
+def blaming(place: str, on_fault: OnFault = None) -> Iterator[None]:
+    """A ValueError within is a fault of the input at this place."""
+    try:
+        yield
+    except ValueError as error:
+        fault = f"{place}: {first_cause(error) if isinstance(error, ValidationError) else error}"
+        if not on_fault:
+            raise GroundrayError(fault) from None
+        on_fault(fault)
 
 
 def describe_fault(fault: Mapping[str, Any]) -> str:

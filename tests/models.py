@@ -10,6 +10,7 @@ from groundray.bot import Bot
 from groundray.data.reading import SAMPLE, read_turns
 from groundray.systems import new_system, open_model
 from groundray.systems.base import Derive
+from tests.commands import call
 from tests.tiny import settings_for
 
 
@@ -63,3 +64,19 @@ def model_of(system_of, logs, tmp_path_factory):
 @pytest.fixture(scope="session")
 def bot_of(model_of):
     return lambda *given, **options: Bot(open_model(model_of(*given, **options), {}))
+
+
+@pytest.fixture(scope="session")
+def small_index(tiny_cross_encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("documents")
+    (folder / "otter.md").write_text(
+        "# Otter\n\nOtters swim well. They eat crabs. They sleep afloat."
+    )
+    (folder / "town.md").write_text("# Quillhaven\n\nThe town has a lighthouse. It holds a market.")
+    for number, text in enumerate(
+        ("The bridge opened in May.", "A museum of clocks.", "Trams run.")
+    ):
+        (folder / f"{number}.txt").write_text(text)
+    out = tmp_path_factory.mktemp("index") / "kb"
+    assert call("index", folder, "--out", out, "--set", f"encoder.base={tiny_cross_encoder}") == 0
+    return out

@@ -33,7 +33,10 @@ def main(
 
             for name in missing:
                 settings = placed(runs[name].settings, sets, out) | parse_overrides(overrides)
-                system, (train, _) = new_system(runs[name].system, settings), data(sets, runs[name])
+                system, (train, _) = (
+                    new_system(runs[name].system, settings),
+                    data(sets, runs[name].source),
+                )
                 train_system(system, train, [], out / name, lambda: nullcontext(cluster))
     if score:
         from writer_scores import report

@@ -21,64 +21,80 @@ TURNS, HELD_OUT = 2200, 200
 
 class Run(NamedTuple):
     system: str
-    sources: list[str]
+    source: str
     settings: Changes
     ablations: dict[str, Changes] = {}  # that need no other training
 
 
-T5 = {"generator.base": "google/flan-t5-small", "generator.learning_rate": 5e-4}
-AUGMENTED = T5 | {"generator.max_tokens": 160, "documents": 2, "retriever.max_tokens": 96}
-PLANNED = T5 | {"generator.max_tokens": 80}
+AUGMENTED = {"documents": 2, "history": 1, "personas": False}
+AUGMENTED |= {"generator.max_tokens": 88, "retriever.max_tokens": 96}
+PLANNED = {"generator.max_tokens": 64}
 GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 48}
 EVOLVED = GPT2 | {"network": "evolved", "evolved.vocabulary": 2000, "generator.epochs": 2}
 NO_BLOCKING, NO_UNLIKELIHOOD = {"decoding.no_repeat_ngram_size": 0}, {"unlikelihood.weight": 0}
 RUNS = {
-    "rag": Run("rag", ["focus"], AUGMENTED),
-    "fid": Run("fid", ["focus"], AUGMENTED),
-    "no-retrieval": Run("fid", ["focus"], AUGMENTED | {"documents": 0}),
+    "rag": Run("rag", "focus", AUGMENTED),
+    "fid": Run("fid", "focus", AUGMENTED),
+    "no-retrieval": Run("fid", "focus", AUGMENTED | {"documents": 0}),
     "blender": Run(
         "blender",
-        ["blended"],
+        "blended",
         {"generator.max_tokens": 80, "unlikelihood.turns": 640},
-        {"blocking": NO_UNLIKELIHOOD, "unlikelihood": NO_BLOCKING, "neither": NO_BLOCKING | NO_UNLIKELIHOOD},
+        {
+            "blocking": NO_UNLIKELIHOOD,
+            "unlikelihood": NO_BLOCKING,
+            "neither": NO_BLOCKING | NO_UNLIKELIHOOD,
+        },
     ),
     "pd-nrg": Run(
         "pd-nrg",
-        ["topical"],
+        "topical",
         PLANNED | {"acts": "SETS/dailydialog/validation"},
         {"knowledge-independent": {"policy": "knowledge-independent"}},
     ),
-    "no-plan": Run("pd-nrg", ["topical"], PLANNED | {"policy": "none"}),
-    "chirpy": Run("chirpy", ["empathy", "focus"], {"generator.max_tokens": 112}),
+    "chirpy": Run("chirpy", "topical", PLANNED),  # its generator is also pd-nrg's with no plan
     "dialogpt": Run(
         "dialogpt",
-        ["empathy"],
+        "empathy",
         GPT2,
         {
             "no MMI": {"decoding.mmi_weight": 0, "decoding.per_token": True},
-            "as meena": {"decoding": {"mmi_weight": 0, "per_token": True, "samples": 20, "top_k": 40, "repeat_words": 5}},
+            "as meena": {
+                "decoding": {
+                    "mmi_weight": 0,
+                    "per_token": True,
+                    "samples": 20,
+                    "top_k": 40,
+                    "repeat_words": 5,
+                }
+            },
         },
     ),
-    "meena": Run("meena", ["empathy"], EVOLVED, {"one sample": {"decoding.samples": 1}}),
-    "no-branches": Run("meena", ["empathy"], EVOLVED | {"evolved.branches": False}),
-    "style": Run("style", ["empathy"], GPT2 | {"style_of": "user"}),
+    "meena": Run("meena", "empathy", EVOLVED, {"one sample": {"decoding.samples": 1}}),
+    "no-branches": Run("meena", "empathy", EVOLVED | {"evolved.branches": False}),
+    "style": Run("style", "empathy", GPT2 | {"style_of": "user"}),
     "pplm": Run(
         "style",
-        ["empathy"],
-        GPT2 | {"style_of": "user", "method": "pplm", "decoding": {"strategy": "sample", "top_k": 10, "max_length": 24}},
+        "empathy",
+        GPT2
+        | {
+            "style_of": "user",
+            "method": "pplm",
+            "decoding": {"strategy": "sample", "top_k": 10, "max_length": 24},
+        },
         {"no steering": {"pplm.iterations": 0}},
     ),
     "plato2": Run(
         "plato2",
-        ["empathy"],
+        "empathy",
         GPT2,
         {"first stage": {"latent_acts": 0}, "no evaluator": {"decoding.coherent": 0}},
     ),
-    "dialogbert": Run("dialogbert", ["daily"], {}),
-    "no-auxiliary": Run("dialogbert", ["daily"], {"regression_weight": 0, "order_weight": 0}),
+    "dialogbert": Run("dialogbert", "daily", {}),
+    "no-auxiliary": Run("dialogbert", "daily", {"regression_weight": 0, "order_weight": 0}),
     "wechat-dpm": Run(
         "wechat-dpm",
-        ["empathy"],
+        "empathy",
         GPT2 | {"rerankers.coherence": "OUT/plato2/coherence"},
         {"no contradiction filter": {"decoding.consistent": False}},
     ),
@@ -86,19 +102,16 @@ RUNS = {
 
 
 @cache
-def split(sets: Path, source: str, turns: int) -> tuple[list[Turn], list[Turn]]:
+def data(sets: Path, source: str) -> tuple[list[Turn], list[Turn]]:
+    """Dialogues to train on, and others to score on."""
     rest, test = split_dialogues(read_turns(sets / SOURCES[source]), 1, 0, HELD_OUT)
-    return list(split_dialogues(rest, 1, 1, turns)[1]), list(test)
-
-
-def data(sets: Path, run: Run) -> tuple[list[Turn], list[Turn]]:
-    """To train on, and to score on: the first source's other dialogues."""
-    parts = [split(sets, source, TURNS // len(run.sources)) for source in run.sources]
-    return [turn for train, _ in parts for turn in train], parts[0][1]
+    return split_dialogues(rest, 1, 1, TURNS)[1], test
 
 
 def placed(settings: Changes, sets: Path, out: Path) -> Changes:
     def place(value: str) -> str:
         return value.replace("SETS", str(sets.resolve())).replace("OUT", str(out.resolve()))
 
-    return {key: place(value) if isinstance(value, str) else value for key, value in settings.items()}
+    return {
+        key: place(value) if isinstance(value, str) else value for key, value in settings.items()
+    }

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,10 +13,14 @@ from groundray.dialogue import Reply
 from groundray.errors import GroundrayError
 from groundray.progress import console
 
+if TYPE_CHECKING:
+    from groundray.bot import Bot
+
 _HELP = """\
 /persona TEXT   add a fact about you; alone, forget them all
 /passage TEXT   add a passage, to use instead of the index; alone, forget them all
 /show           list both
+/style NAME     ask a `style` model for this style; alone, for none
 /reset          start a new conversation
 /quit"""
 _FIELDS = {"/persona": "persona", "/passage": "knowledge"}
@@ -29,6 +33,10 @@ def chat(
     index: Index = None,
     persona: Annotated[list[str] | None, typer.Option(help="A fact about you.")] = None,
     passage: Annotated[list[str] | None, typer.Option(help="A passage to answer from.")] = None,
+    self_chat: Annotated[
+        int, typer.Option("--self", min=0, metavar="N", help="Let it talk to itself for N replies.")
+    ] = 0,
+    opening: Annotated[str, typer.Option(help="The first message of --self.")] = "Hi!",
     overrides: Overrides = None,
 ) -> None:
     """Talk to a model, and see the passage and the personas behind each reply."""
@@ -39,6 +47,10 @@ def chat(
 
     bot = Bot(system)
     turn: dict[str, Any] = {"messages": [], "persona": persona or [], "knowledge": passage or []}
+    if self_chat:
+        for position, text in enumerate(_self_chat(bot, turn, opening, self_chat)):
+            print(_plain(f"{'AB'[position % 2]}: {text}"), flush=True)
+        return
     console.print(_HELP)
     for line in _lines():
         if line == "/quit":
@@ -53,7 +65,21 @@ def chat(
             console.print(_plain(f"error: {error}"))
         else:
             turn["messages"] = [*messages, {"role": "assistant", "content": reply.reply}]
+            turn["state"] = reply.state
             print(_plain("\n".join(_describe(reply))), end="\n\n", flush=True)
+
+
+def _self_chat(bot: "Bot", turn: dict[str, Any], opening: str, replies: int) -> Iterator[str]:
+    """Each side hears the other as the user, and keeps a state of its own."""
+    said, states = [opening], list[Any]([None, None])
+    yield opening
+    for number in range(replies):
+        roles = (["assistant", "user"] * len(said))[-len(said) :]
+        messages = [{"role": role, "content": text} for role, text in zip(roles, said, strict=True)]
+        [reply] = bot.respond([turn | {"messages": messages, "state": states[number % 2]}])
+        said.append(reply.reply.strip() or "...")
+        states[number % 2] = reply.state
+        yield said[-1]
 
 
 def _lines() -> Iterator[str]:
@@ -71,7 +97,9 @@ def _obey(line: str, turn: dict[str, Any]) -> None:
     if field := _FIELDS.get(command):
         turn[field] = [*turn[field], text.strip()] if text else []
     elif command == "/reset":
-        turn["messages"] = []
+        turn["messages"], turn["state"] = [], None
+    elif command == "/style":
+        turn["style"] = text.strip() or None
     elif command == "/show":
         for name, field in _FIELDS.items():
             for text in turn[field]:

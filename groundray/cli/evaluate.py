@@ -117,6 +117,9 @@ def evaluate(
     candidates: Annotated[
         int, typer.Option(min=2, help="For Recall@k: the replies to rank, where a turn has none.")
     ] = 20,
+    perplexity: Annotated[
+        bool | None, typer.Option(help="Score the true replies too. Default: for chat systems.")
+    ] = None,
     fail_under: Floors = None,
     as_json: AsJson = False,
     address: Address = None,
@@ -133,6 +136,8 @@ def evaluate(
         """Drawn candidates hold the true reply, so only the ranking is taken from them."""
         both = [turns, contested] if model.ranks and contested != turns else [turns]
         made = _predict(model, both, only, history, address)
+        if not only and (model.chats if perplexity is None else perplexity):
+            made[0] = _with_likelihoods(model, turns, made[0])
         return [
             one.model_copy(update={"ranking": other.ranking}) if isinstance(other, Reply) else one
             for one, other in zip(made[0], made[-1], strict=True)
@@ -181,6 +186,19 @@ def _predict(
     predictor = Predictor(system, only is Stage.retrieval, history is Whose.own)
     with ray_session(address) if address else nullcontext() as cluster:
         return [predict_turns(predictor, turns, cluster) for turns in sets]
+
+
+def _with_likelihoods(
+    system: "System[Any]", turns: list[Turn], replies: list[Grounding]
+) -> list[Grounding]:
+    from groundray.bot import Bot
+
+    own = [position for position, turn in enumerate(turns) if turn.reply]
+    exact = Bot(system.override({"exact": True, "checks": False}))  # a shortlist has no such scores
+    found = dict(
+        zip(own, exact.likelihoods([turns[i] for i in own], [replies[i] for i in own]), strict=True)
+    )
+    return [one.model_copy(update={"likelihood": found.get(i)}) for i, one in enumerate(replies)]
 
 
 def _summarise(

@@ -4,30 +4,39 @@ import typer
 
 from groundray.cli.options import AsJson, Place, source
 from groundray.cli.tables import print_json, print_table
-from groundray.data.dialogues import group_dialogues
-from groundray.data.reading import read_turns
+from groundray.data.audit import Audit
+from groundray.data.reading import stream_turns
+from groundray.errors import GroundrayError
 from groundray.systems import SYSTEMS
+
+_SHOWN = 20
 
 
 def check(
-    file: Annotated[Place, typer.Argument(parser=source, help="Turns: a .jsonl or a FoCus file.")],
+    file: Annotated[Place, typer.Argument(parser=source, help="A file or a folder of turns.")],
+    valid: Annotated[
+        Place | None, typer.Option(parser=source, help="Look for its dialogues among these too.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what a file of turns holds, or what is wrong with it."""
-    turns = read_turns(file)
-    counts = {
-        "turns": len(turns),
-        "dialogues": len(group_dialogues(turns)),
-        "with_knowledge": sum(bool(turn.knowledge) for turn in turns),
-        "with_persona": sum(bool(turn.persona) for turn in turns),
-        "with_reply": sum(bool(turn.reply) for turn in turns),
-        "with_knowledge_index": sum(turn.knowledge_index is not None for turn in turns),
-        "with_persona_indices": sum(turn.persona_indices is not None for turn in turns),
-    }
+    """Say what a file of turns holds, and what is wrong with it."""
+    audit, faults = Audit(), list[str]()
+    for turn in stream_turns(file, "train" if valid else "valid", faults.append):
+        audit.add(turn)
+    if not (audit.counts["turns"] or faults):
+        raise GroundrayError(f"{file}: the file holds no turns")
+    counts = audit.summary(stream_turns(valid) if valid else None)
     if as_json:
-        print_json(counts)
+        print_json(counts | {"examples": audit.examples, "faults": faults})
     else:
-        print_table([file.name, "Count"], [(k.replace("_", " ", 1), n) for k, n in counts.items()])
+        rows = [
+            (k.replace("with_", "with "), n, ", ".join(audit.examples.get(k, [])))
+            for k, n in counts.items()
+        ]
+        print_table([file.name, "Count", "Such as"], rows)
+    if faults:
+        more = [f"and {len(faults) - _SHOWN} more"] * (len(faults) > _SHOWN)
+        raise GroundrayError("\n".join([*(f"{file}: {fault}" for fault in faults[:_SHOWN]), *more]))
 
 
 def systems(as_json: AsJson = False) -> None:

@@ -16,6 +16,7 @@ from groundray.cli import (
     index,
     inspect,
     jobs,
+    ratings,
     reproduce,
     serve,
     submit,
@@ -50,6 +51,7 @@ for command in (
     fetch.fetch,
 ):
     app.command()(command)
+app.add_typer(ratings.app, name="ratings")
 app.add_typer(jobs.app, name="jobs")
 
 

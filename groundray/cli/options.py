@@ -56,7 +56,8 @@ ChangedModel = Annotated[
     str, typer.Argument(metavar="MODEL", parser=source_and_target, help="A model folder.")
 ]
 Data = Annotated[
-    Place, typer.Option("--data", parser=source, help="Turns: a .jsonl or a FoCus file.")
+    Place,
+    typer.Option("--data", parser=source, help="Turns: JSON lines, JSON, CSV, Excel or Parquet."),
 ]
 Index = Annotated[
     Place | None,

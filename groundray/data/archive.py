@@ -4,16 +4,19 @@ import shutil
 import zipfile
 from pathlib import Path, PurePosixPath
 
+from groundray.data.tables import TABLES
 from groundray.errors import GroundrayError
 from groundray.storage import writing
 
 FOCUS_URL = "https://drive.google.com/uc?id=1YmEW12HqjAjlEfZ05g8VLRux8kyUjdcI"
+_SPLITS = ("train", "valid", "test")
+_DATA = (".json", ".jsonl", ".ndjson", *TABLES)
 
 
 def _members(archive: zipfile.ZipFile) -> dict[str, str]:
     """The data files, by their names without folders."""
     paths = [PurePosixPath(name) for name in archive.namelist()]
-    data = [p for p in paths if p.suffix in (".json", ".jsonl") and not p.name.startswith(".")]
+    data = [p for p in paths if p.suffix.lower() in _DATA and not p.name.startswith(".")]
     members = {path.name: str(path) for path in data}
     if len(members) < len(data):
         raise GroundrayError("the archive has files of the same name; unpack it")
@@ -24,6 +27,9 @@ def find_member(archive: zipfile.ZipFile, wanted: str) -> zipfile.Path:
     """The file whose name holds `wanted`: a split such as `train`, or a whole name."""
     members = _members(archive)
     found = [name for name in members if wanted.lower() in name.lower()]
+    # A lone file needs no name, unless it says that it is another split.
+    if not found and wanted in _SPLITS and len(members) == 1:
+        found = [name for name in members if not any(split in name.lower() for split in _SPLITS)]
     if len(found) != 1:
         raise GroundrayError(
             f"expected one file named like {wanted!r} among {', '.join(members) or 'none'}; "

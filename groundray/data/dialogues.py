@@ -8,6 +8,12 @@ from groundray.data.spool import Subset
 from groundray.dialogue import Turn
 
 
+def opening(turn: Turn, position: int) -> bytes:
+    """A digest of the persona and the first exchange: the texts of all may not fit in memory."""
+    said = (*turn.utterances, turn.reply or f"#{position}")[:2]
+    return hashlib.sha256(repr((turn.persona, said)).encode()).digest()
+
+
 def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
     """Positions of the turns of each dialogue, in the file's order.
 
@@ -16,10 +22,7 @@ def group_dialogues(turns: Sequence[Turn]) -> list[list[int]]:
     """
     groups: dict[str | bytes, list[int]] = {}
     for position, turn in enumerate(turns):
-        opening = (*turn.utterances, turn.reply or f"#{position}")[:2]
-        # A digest, since the texts of all dialogues may not fit in memory.
-        key = turn.dialogue_id or hashlib.sha256(repr((turn.persona, opening)).encode()).digest()
-        groups.setdefault(key, []).append(position)
+        groups.setdefault(turn.dialogue_id or opening(turn, position), []).append(position)
     return list(groups.values())
 
 

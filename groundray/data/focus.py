@@ -1,13 +1,13 @@
 """FoCus files, in the labelled shape and in that of the public test set."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from groundray.dialogue import Index, Turn
-from groundray.errors import GroundrayError, first_cause
+from groundray.errors import OnFault, blaming
 
 _EXCHANGE_KEY = re.compile(r"dialogue(\d+)")
 _TEXTS = TypeAdapter(list[str])
@@ -30,27 +30,20 @@ class _Utterance(BaseModel):
     knowledge_answer_index: Index | None = None
 
 
-def focus_turns(document: Any) -> Iterator[Turn]:
-    dialogues = document.get("data") if isinstance(document, dict) else document
-    if not isinstance(dialogues, list):
-        raise GroundrayError(
-            'expected FoCus dialogues, as {"data": [...]} or a list; '
-            "a file with one turn a line is named .jsonl"
-        )
+def is_focus(item: Any) -> bool:
+    return isinstance(item, dict) and not item.keys().isdisjoint({"dialogID", "utterance"})
+
+
+def focus_turns(dialogues: Iterable[Any], on_fault: OnFault = None) -> Iterator[Turn]:
     for position, fields in enumerate(dialogues, 1):
-        place = f"dialogue {position}"
-        try:
+        with blaming(f"dialogue {position}", on_fault):
             dialogue = _Dialogue.model_validate(fields)
             history: list[dict[str, str]] = []
             for number, utterance in enumerate(dialogue.utterance, 1):
-                place = f"dialogue {dialogue.id}, turn {number}"
-                turn = _turn(dialogue, number, utterance, history)
-                history = [message.model_dump() for message in turn.messages]
-                yield turn
-        except ValidationError as error:
-            raise GroundrayError(f"{place}: {first_cause(error)}") from None
-        except ValueError as error:
-            raise GroundrayError(f"{place}: {error}") from None
+                with blaming(f"dialogue {dialogue.id}, turn {number}", on_fault):
+                    turn = _turn(dialogue, number, utterance, history)
+                    history = [message.model_dump() for message in turn.messages]
+                    yield turn
 
 
 def _turn(

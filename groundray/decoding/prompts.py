@@ -1,6 +1,7 @@
 """The generator's input."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from groundray.dialogue import Grounding, Turn
@@ -24,11 +25,13 @@ def grounding_fields(turn: Turn, grounding: Grounding) -> list[Field]:
     ]
 
 
-def chat_fields(turn: Turn, grounding: Grounding, passages: bool = True) -> list[Field]:
-    """As `grounding_fields`, and the last two messages before the question."""
+def chat_fields(
+    turn: Turn, grounding: Grounding, passages: bool = True, personas: bool = True, history: int = 2
+) -> list[Field]:
+    """As `grounding_fields`, and the last `history` messages before the question."""
     earlier = [message for message in turn.messages[:-1] if message.role != "system"]
-    said = [Field(message.role, message.content) for message in earlier[-2:]]
-    return [*grounding_fields(turn, grounding)[not passages :], *said]
+    said = [Field(message.role, message.content) for message in earlier[::-1][:history][::-1]]
+    return [*compress(grounding_fields(turn, grounding), (passages, personas)), *said]
 
 
 def with_all_personas(turn: Turn) -> Grounding:

@@ -7,12 +7,20 @@ from groundray.dialogue import Grounding, Prediction, Turn
 from groundray.metrics.bootstrap import Bootstrap
 from groundray.metrics.expectations import EXPECTATION_METRICS, faults
 from groundray.metrics.grounding import GROUNDING_METRICS
+from groundray.metrics.language import LANGUAGE_METRICS
 from groundray.metrics.metric import Metric, Rows
 from groundray.metrics.ranks import RANK_METRICS, rank_by_tfidf
 from groundray.metrics.replies import REPLY_METRICS
 from groundray.metrics.words import WORD_METRICS
 
-METRICS = GROUNDING_METRICS | RANK_METRICS | REPLY_METRICS | EXPECTATION_METRICS | WORD_METRICS
+METRICS = (
+    GROUNDING_METRICS
+    | RANK_METRICS
+    | REPLY_METRICS
+    | EXPECTATION_METRICS
+    | WORD_METRICS
+    | LANGUAGE_METRICS
+)
 BASELINE_TITLES = {
     "no_persona": "No persona",
     "copy_passage": "Copy the passage",
@@ -34,7 +42,7 @@ def count(
 def score(
     turns: Sequence[Turn], predictions: Predictions, metrics: Mapping[str, Metric] = METRICS
 ) -> dict[str, float]:
-    """From 0 to 100."""
+    """From 0 to 100, but for NIST, entropy and perplexity."""
     return _values(count(turns, predictions, metrics))
 
 

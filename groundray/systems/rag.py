@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from groundray.config import DecodingConfig
 from groundray.decoding.objective import ReplyObjective
-from groundray.decoding.prompts import chat_fields
+from groundray.decoding.prompts import Layout, chat_fields
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Turn
 from groundray.hybrid.augmented import AugmentedObjective, Design
@@ -26,6 +26,9 @@ from groundray.systems.chatting import ChatConfig, Chatting
 
 class FidConfig(ChatConfig):
     documents: int = Field(5, ge=0, le=32)
+    # What the generator reads again with each passage. The retriever reads both in any case.
+    history: int = Field(2, ge=0)
+    personas: bool = True
     retriever: FinderConfig = FinderConfig()
     decoding: DecodingConfig = DecodingConfig(beam_size=3, max_length=64, no_repeat_ngram_size=3)
 
@@ -60,7 +63,10 @@ class Augmented(Chatting[Config]):
         return Train(name, objective, self.config.generator, train, valid)
 
     def writing(self) -> ReplyObjective:
-        return ReplyObjective(self.config.generator, chat_fields, reply_prefix=" ")
+        return ReplyObjective(self.config.generator, self.layout(), reply_prefix=" ")
+
+    def layout(self) -> Layout:
+        return partial(chat_fields, personas=self.config.personas, history=self.config.history)
 
     def with_passages(self, turns: Sequence[Turn]) -> list[list[Turn]]:
         """In training, the index's own search gives a turn without passages its shortlist."""
@@ -81,7 +87,7 @@ class Augmented(Chatting[Config]):
     def author(self, part: str) -> Mixing:
         design = self.config.design()
         model = Seq2Seq(self.part(part), self.hardware(), " ", most_pieces(design))
-        prompter = model.prompter(chat_fields, self.config.generator.max_tokens, lenient=True)
+        prompter = model.prompter(self.layout(), self.config.generator.max_tokens, lenient=True)
         return Mixing(model, prompter, design)
 
 

@@ -47,7 +47,10 @@ def suited(network, common):
     shared = {key: value for key, value in common.items() if key.startswith(("training.", "exact"))}
     own = {"matcher.batch_size": 8, "matcher.epochs": 2, "matcher.learning_rate": 0.003}
     return (
-        shared | own | settings_for("poly-encoder", common["knowledge.base"], None, None) | {"device": "cpu"}
+        shared
+        | own
+        | settings_for("poly-encoder", common["knowledge.base"], None, None)
+        | {"device": "cpu"}
     )
 
 
