@@ -1,7 +1,9 @@
-"""The runs of benchmark_writers.py: what each trains on, at a size for two cores, and its ablations."""
+"""The runs of benchmark_writers.py: their data, settings for two cores, and ablations."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from groundray.data.dialogues import split_dialogues
@@ -23,7 +25,7 @@ class Run(NamedTuple):
     system: str
     source: str
     settings: Changes
-    ablations: dict[str, Changes] = {}  # that need no other training
+    ablations: Mapping[str, Changes] = MappingProxyType({})  # that need no other training
 
 
 AUGMENTED = {"documents": 2, "history": 1, "personas": False}

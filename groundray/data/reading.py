@@ -3,7 +3,8 @@
 import logging
 import zipfile
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -67,8 +68,12 @@ def _folder_turns(folder: Location, on_fault: OnFault) -> Iterator[Turn]:
         raise GroundrayError(f"the folder has no {', '.join(_FORMS)} file of its own")
     for name in names:
         with naming(name):
-            own = on_fault and (lambda fault, name=name: on_fault(f"{name}: {fault}"))
+            own = partial(_fault_in, name, on_fault) if on_fault else None
             yield from _turns_by_format(folder / name, own)
+
+
+def _fault_in(name: str, on_fault: Callable[[str], None], fault: str) -> None:
+    on_fault(f"{name}: {fault}")
 
 
 def _is_aside(name: str) -> bool:

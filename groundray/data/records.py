@@ -1,4 +1,4 @@
-"""Turns from records that each hold a turn, a whole log, a question with its reply, or a message."""
+"""Turns from records that each hold a turn, a log, a question with its reply, or a message."""
 
 import logging
 from collections.abc import Iterable, Iterator

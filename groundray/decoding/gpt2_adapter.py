@@ -1,4 +1,4 @@
-"""GPT-2, one token at a time. A turn's hypotheses share one copy of its prompt's keys and values."""
+"""GPT-2, one token at a time. A turn's hypotheses share its prompt's keys and values."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -17,7 +17,7 @@ _MEMORY = 8  # hypotheses that have agreed for this long are copying the same te
 
 
 class Seq2Seq(LanguageModel):
-    """With `mixed`, it decodes a mixture over a prompt's parts, of which there are at most so many."""
+    """With `mixed`, it decodes a mixture over a prompt's parts, which are at most so many."""
 
     def __init__(self, folder: Path, hardware: Hardware, prefix: str = "", mixed: int = 0) -> None:
         model, tokens = load_seq2seq(folder), Tokens(folder)

@@ -1,4 +1,4 @@
-"""WeChat's dialogue planning model (Li et al., 2021): the next utterance is a step between states."""
+"""WeChat's planning model (Li et al., 2021): the next utterance is a step between states."""
 
 import random
 from collections.abc import Iterable, Sequence

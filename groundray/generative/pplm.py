@@ -1,4 +1,4 @@
-"""Plug and play (Dathathri et al., 2020): a linear classifier's gradient shifts the keys and values."""
+"""Plug and play (Dathathri et al., 2020): a classifier's gradient shifts the keys and values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -14,6 +14,7 @@ from groundray.dialogue import Grounding, Turn
 from groundray.hybrid.finders import Finder, FinderConfig, Scorer, Search, bm25_scores
 from groundray.hybrid.marginals import APART, Group, Scheme, groups, marginal, views
 from groundray.matching.context import Framer
+from groundray.networks.bert import Pair
 from groundray.networks.pretrained import load_seq2seq
 from groundray.networks.seq2seq import token_log_probs
 from groundray.networks.tokens import Tokens
@@ -21,6 +22,7 @@ from groundray.networks.weights import Live
 from groundray.stages import Example
 
 RETRIEVER = "retriever"  # its folder, within the generator's
+_IDLE = Search([Pair([0], 1)], [Pair([0], 1)], [[0.0]])
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,23 @@ class AugmentedObjective:
         return Pairing(self.writing.build(), Finder(finder, finder.base, tuned))
 
     def loss(self, network: Any, inputs: Sequence[_Inputs]) -> Tensor:
-        scheme, chosen = self.design.scheme, self._retrieved(network, inputs)
+        design, searches = self.design, [one.search for one in inputs if one.search]
+        scorer = Scorer(network.finder, network.generator, Live(network.training))
+        # Half of PolyFAISS's updates go to the single vector that searches the index.
+        plain = torch.is_grad_enabled() and bool(torch.rand(()) < 0.5)
+        # Workers must all exchange the retriever's gradients, even one whose turns have no passage.
+        scores = scorer(searches or [_IDLE], plain) if design.documents else []
+        own, alone = iter(scores), [Group(0, [0], torch.zeros(1))]
+        chosen = [
+            groups(design.scheme, next(own), design.documents) if one.search else alone
+            for one in inputs
+        ]
+        return self._reply_loss(network, inputs, chosen) + 0 * sum(one.sum() for one in scores[:1])
+
+    def _reply_loss(
+        self, network: Any, inputs: Sequence[_Inputs], chosen: list[list[Group]]
+    ) -> Tensor:
+        scheme = self.design.scheme
         sources = [
             [one.sources[group.view][passage] for group in own for passage in group.passages]
             for one, own in zip(inputs, chosen, strict=True)
@@ -115,18 +133,6 @@ class AugmentedObjective:
             for one, own, x in zip(inputs, chosen, log_probs.split(sizes), strict=True)
         ]
         return -torch.stack(marginals).sum()
-
-    def _retrieved(self, network: Any, inputs: Sequence[_Inputs]) -> list[list[Group]]:
-        design, searches = self.design, [one.search for one in inputs if one.search]
-        scorer = Scorer(network.finder, network.generator, Live(network.training))
-        # Half of PolyFAISS's updates go to the single vector that searches the index.
-        plain = bool(searches) and torch.is_grad_enabled() and bool(torch.rand(()) < 0.5)
-        scores = iter(scorer(searches, plain) if searches else [])
-        alone = [Group(0, [0], torch.zeros(1))]
-        return [
-            groups(design.scheme, next(scores), design.documents) if one.search else alone
-            for one in inputs
-        ]
 
     def export(self, network: Any, folder: Path) -> None:
         self.writing.export(network.generator, folder)

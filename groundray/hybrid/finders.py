@@ -76,7 +76,8 @@ class Finder(nn.Module):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for encoder, place in zip(self.encoders, (folder, folder / "poly"), strict=False):
+        encoders: list[Any] = list(self.encoders)
+        for encoder, place in zip(encoders, (folder, folder / "poly"), strict=False):
             encoder.save(self.config.base, place)
 
 
@@ -124,7 +125,7 @@ class Scorer:
         # One pass while training, since ZeRO-3 needs every worker to make the same calls.
         tokens = _BATCH_TOKENS if torch.is_inference_mode_enabled() else 2**31
         vectors = run_batched(towers.candidates, every, tokens)
-        return vectors.split([len(search.passages) for search in searches])
+        return list(vectors.split([len(search.passages) for search in searches]))
 
     def _two_stages(self, codes: Tensor, vectors: Tensor, plain: bool) -> Tensor:
         first = match(_reduced(codes)[:, None], vectors)

@@ -42,7 +42,7 @@ def negatives(ids: Sequence[int], said: Sequence[Sequence[int]], common: set[Gra
 
 @dataclass(frozen=True)
 class UnlikelihoodObjective:
-    """Goes on from the model in `start`, which `likelihood` trained and whose replies `write` gives."""
+    """Goes on from the model that `likelihood` left in `start`. `write` gives its replies."""
 
     likelihood: ReplyObjective
     start: Callable[[], Path]

@@ -53,17 +53,17 @@ class DialogBertNetwork(nn.Module):
         return states
 
     def masked_regression(self, vectors: Tensor, dialogues: Packing, mask: list[int]) -> Tensor:
-        """One utterance of each dialogue is masked, swapped or kept, and its vector is recovered."""
+        """One utterance of each dialogue is masked, swapped or kept, and is then recovered."""
         rows, counts = len(dialogues.starts), dialogues.present.sum(1)
         hidden = dialogues.starts + (torch.rand(rows, device=counts.device) * counts).long()
         draw = torch.rand(rows, 1, device=counts.device)
         other = vectors[torch.randint(len(vectors), (rows,))].where(draw < 0.9, vectors[hidden])
         shown = vectors.index_copy(0, hidden, self.vectors([mask]).where(draw < 0.8, other))
-        guessed = self.converter(dialogues.pack(self.in_context(shown, dialogues))[hidden])
+        guessed: Tensor = self.converter(dialogues.pack(self.in_context(shown, dialogues))[hidden])
         return (guessed - vectors[hidden].detach()).float().square().mean(1).sum()
 
     def order_ranking(self, vectors: Tensor, dialogues: Packing) -> Tensor:
-        """The utterances are shuffled, and each gets a score that should rise with its true place."""
+        """The utterances are shuffled, and each one's score should rise with its true place."""
         present, counts = dialogues.present, dialogues.present.sum(1, keepdim=True)
         shuffle = (dialogues.rows + torch.rand_like(dialogues.rows, dtype=torch.double)).argsort()
         states = self.in_context(vectors[shuffle], dialogues)

@@ -1,4 +1,4 @@
-"""The Evolved Transformer (So et al., 2019), as Meena uses it. Tensors are [batch, length, width]."""
+"""The Evolved Transformer (So et al., 2019) of Meena. Tensors are [batch, length, width]."""
 
 from collections.abc import Sequence
 
@@ -129,7 +129,7 @@ class Evolved(nn.Module):
         self.words = nn.Embedding(shape.vocabulary, shape.width)
         self.positions = nn.Embedding(shape.positions, shape.width)
         self.head = nn.Linear(shape.width, shape.vocabulary)
-        self.head.weight = nn.init.normal_(self.words.weight, std=shape.width**-0.5)  # type: ignore[assignment]
+        self.head.weight = nn.init.normal_(self.words.weight, std=shape.width**-0.5)
         self.encoder = nn.ModuleList(_EncoderBlock(shape) for _ in range(shape.encoder_blocks))
         self.decoder = nn.ModuleList(_DecoderBlock(shape) for _ in range(shape.decoder_blocks))
         self.source_norm, self.final_norm = nn.LayerNorm(shape.width), nn.LayerNorm(shape.width)

@@ -31,7 +31,7 @@ def _key(text: str) -> tuple[str, ...]:
 
 
 class Linker:
-    """P(entity | span) is P(entity) P(span | entity). An entity's weight stands in for its views."""
+    """P(entity | span) is P(entity) P(span | entity). Its weight stands in for page views."""
 
     def __init__(self, weights: Mapping[str, float]) -> None:
         self._anchors: dict[tuple[str, ...], list[Link]] = defaultdict(list)
@@ -62,7 +62,8 @@ def track(state: State, text: str, linkers: Sequence[Linker], kinds: Mapping[str
     """The five rules of the publication, in their order."""
     way, entity, rejected = navigation(text), state.entity, state.rejected
     if way.away and entity:
-        entity, rejected = None, [*rejected, entity][-_REMEMBERED:]
+        rejected = [*rejected, entity][-_REMEMBERED:]
+        entity = None
     links = linked(linkers, way.rest)
     wanted = linked(linkers, way.toward or "")
     expected = [one for one in links if state.expects in (kinds.get(one.entity, "any"), "any")]

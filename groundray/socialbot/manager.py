@@ -55,7 +55,10 @@ class Manager(Author):
             expects=last.expects,
             turns=state.turns * same + 1,
         )
-        changes = {"state": after.model_dump(exclude={"is_new"}), "knowledge": [*response.passages]}
+        changes: dict[str, object] = {
+            "state": after.model_dump(exclude={"is_new"}),
+            "knowledge": [*response.passages],
+        }
         changes |= {"knowledge_index": response.passages[0].index} if response.passages else {}
         only = Candidate(text=text, score=0, tokens=len(text.split()))
         return Draft([only], Prompt([]), changes, "answered" if response.passages else "chat")
@@ -75,10 +78,10 @@ class Manager(Author):
                 break
             asked: dict[str, list[Ask]] = {}
             for name, pair in waiting.items():
-                if isinstance(found := self._guarded(name, _advance, pair), list):
-                    asked[name] = found
+                if isinstance(outcome := self._guarded(name, _advance, pair), list):
+                    asked[name] = outcome
                 else:
-                    bids[name] = found
+                    bids[name] = outcome
             answers = iter((yield [ask for own in asked.values() for ask in own]) if asked else [])
             waiting = {n: (waiting[n][0], [next(answers) for _ in own]) for n, own in asked.items()}
         return {name: bid for name, bid in bids.items() if bid}

@@ -50,5 +50,5 @@ def label_step(
 def other_data(
     path: str | None, train: Sequence[Turn], valid: Sequence[Turn]
 ) -> tuple[Sequence[Turn], Sequence[Turn]]:
-    """What a classifier learns from: the file that a setting names, or else the model's own data."""
+    """What a classifier learns from: the file that a setting names, or the training data."""
     return (read_turns(location(path), "train"), []) if path else (train, valid)

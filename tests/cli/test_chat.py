@@ -12,3 +12,10 @@ def test_a_conversation_shows_its_grounds_and_text_stays_text(default_model, cap
     assert output.count("Bot: The [bold]trail[/bold] :smile: opened") == 2
     assert "(quoted)" in output and "(passage, " in output and "/persona I ski." in output
     assert "\x1b" not in output
+
+
+def test_a_model_talks_to_itself(model_of, logs, capsys):
+    model = model_of("chirpy", {"decoding.samples": 2}, logs[:2])
+    lines = printed(capsys, "chat", model, "--self", 3).splitlines()
+    assert lines[:2] == ["A: Hi!", "B: Hello! How has your day been?"]
+    assert [line[0] for line in lines] == [*"ABAB"]

@@ -39,6 +39,15 @@ def test_predict_then_score_equals_evaluate(paper_model, tmp_path, capsys, turns
     assert "No persona" in table and "Copy the passage" in table
 
 
+def test_evaluate_gives_a_chat_systems_perplexity(model_of, logs, capsys):
+    models = (model_of("meena", {"decoding.samples": 2}, logs[:8], updates=n) for n in (0, 10))
+    before, after = (
+        json.loads(printed(capsys, "evaluate", m, "--data", DATA, "--json")) for m in models
+    )
+    assert 1 < after["perplexity"] < 0.8 * before["perplexity"]
+    assert after["intervals"]["perplexity"] and after.keys() >= {"meteor", "nist", "entropy"}
+
+
 def test_retrieval_alone_writes_no_reply(paper_model, tmp_path, capsys):
     out = tmp_path / "groundings.jsonl"
     printed(capsys, "predict", paper_model, "--data", DATA, "--out", out, "--only", "retrieval")
