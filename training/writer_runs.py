@@ -31,7 +31,7 @@ class Run(NamedTuple):
 AUGMENTED = {"documents": 2, "history": 1, "personas": False}
 AUGMENTED |= {"generator.max_tokens": 88, "retriever.max_tokens": 96}
 PLANNED = {"generator.max_tokens": 64}
-GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 48}
+GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 32}
 EVOLVED = GPT2 | {"network": "evolved", "evolved.vocabulary": 2000, "generator.epochs": 2}
 NO_BLOCKING, NO_UNLIKELIHOOD = {"decoding.no_repeat_ngram_size": 0}, {"unlikelihood.weight": 0}
 RUNS = {

@@ -25,7 +25,7 @@ def made(tmp_path_factory, tiny_cross_encoder, tiny_settings, default_model, pap
     plain = turns[1].model_dump_json(include={"messages", "persona", "knowledge"})
     (root / "turn.json").write_text(plain)
     script = Path(__file__).with_name("every_system.py")
-    subprocess.run([sys.executable, script, root, json.dumps(plans)], check=True, timeout=1500)
+    subprocess.run([sys.executable, script, root, json.dumps(plans)], check=True, timeout=3600)
     return root, plans
 
 

@@ -140,8 +140,10 @@ def test_rag_searches_the_index_with_its_own_query_encoder(model_of, logs, small
     system = open_model(folder, {"index": small_index})
     index, bot = system.passage_index(), Bot(system)
     for turn in logs[:4]:
-        every = turn.model_copy(update={"knowledge": [index[i] for i in range(len(index))]})
-        found, best = bot.ground([turn.model_dump(include={"messages", "persona"}), every])
+        asked = turn.model_dump(include={"messages", "persona"})
+        found, best = bot.ground(
+            [asked, asked | {"knowledge": [index[i] for i in range(len(index))]}]
+        )
         assert found.knowledge_index == best.knowledge_index
 
 
