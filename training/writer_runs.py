@@ -26,6 +26,8 @@ class Run(NamedTuple):
     source: str
     settings: Changes
     ablations: Mapping[str, Changes] = MappingProxyType({})  # that need no other training
+    answered: int = 100
+    scored: int = 48  # for perplexity
 
 
 AUGMENTED = {"documents": 2, "history": 1, "personas": False}
@@ -35,9 +37,9 @@ GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 32}
 EVOLVED = GPT2 | {"network": "evolved", "evolved.vocabulary": 2000, "generator.epochs": 2}
 NO_BLOCKING, NO_UNLIKELIHOOD = {"decoding.no_repeat_ngram_size": 0}, {"unlikelihood.weight": 0}
 RUNS = {
-    "rag": Run("rag", "focus", AUGMENTED),
-    "fid": Run("fid", "focus", AUGMENTED),
-    "no-retrieval": Run("fid", "focus", AUGMENTED | {"documents": 0}),
+    "rag": Run("rag", "focus", AUGMENTED, scored=100),
+    "fid": Run("fid", "focus", AUGMENTED, scored=100),
+    "no-retrieval": Run("fid", "focus", AUGMENTED | {"documents": 0}, scored=100),
     "blender": Run(
         "blender",
         "blended",
@@ -47,6 +49,7 @@ RUNS = {
             "unlikelihood": NO_BLOCKING,
             "neither": NO_BLOCKING | NO_UNLIKELIHOOD,
         },
+        answered=48,
     ),
     "pd-nrg": Run(
         "pd-nrg",
@@ -61,16 +64,8 @@ RUNS = {
         GPT2,
         {
             "no MMI": {"decoding.mmi_weight": 0, "decoding.per_token": True},
-            "as meena": {
-                "decoding": {
-                    "mmi_weight": 0,
-                    "per_token": True,
-                    "samples": 20,
-                    "top_k": 40,
-                    "repeat_words": 5,
-                }
-            },
         },
+        answered=48,
     ),
     "meena": Run("meena", "empathy", EVOLVED, {"one sample": {"decoding.samples": 1}}),
     "no-branches": Run("meena", "empathy", EVOLVED | {"evolved.branches": False}),
@@ -90,7 +85,9 @@ RUNS = {
         "plato2",
         "empathy",
         GPT2,
-        {"first stage": {"latent_acts": 0}, "no evaluator": {"decoding.coherent": 0}},
+        {"first stage": {"latent_acts": 0}},
+        answered=40,
+        scored=16,
     ),
     "dialogbert": Run("dialogbert", "daily", {}),
     "no-auxiliary": Run("dialogbert", "daily", {"regression_weight": 0, "order_weight": 0}),
@@ -99,6 +96,7 @@ RUNS = {
         "empathy",
         GPT2 | {"rerankers.coherence": "OUT/plato2/coherence"},
         {"no contradiction filter": {"decoding.consistent": False}},
+        answered=48,
     ),
 }
 

@@ -26,15 +26,15 @@ from groundray.reranking.support import Entailment
 from groundray.systems import open_model
 from groundray.systems.base import Derive, System
 
-ANSWERED, SCORED, SHOWN = 100, 100, 3
+SHOWN = 3
 SHARED = ["unigram_f1", "knowledge_f1", "distinct_2", "knowledge_accuracy"]
 Figures = dict[str, float]
 
 
 def report(name: str, run: Run, sets: Path, out: Path) -> None:
     system, (train, test) = open_model(out / name, {}), data(sets, run.source)
-    turns = random.Random(0).sample(test, ANSWERED)
-    bot, scored = Bot(system), turns[: SCORED // 4 if name == "plato2" else SCORED]
+    turns = random.Random(0).sample(test, 100)[: run.answered]
+    bot, scored = Bot(system), turns[: run.scored]
     ours, unigram = perplexities(system, scored, train)
     with tempfile.TemporaryDirectory() as scratch:
         start = perplexities(untrained(system, train, Path(scratch)), scored, [])[0]
