@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from groundray.authoring.author import NO_PASSAGE, Author
 from groundray.authoring.scripts import Script
 from groundray.data.intents import intent
-from groundray.data.words import all_stems, all_words, sentences, stems
+from groundray.data.words import Words, all_stems, all_words, sentences, stems
 from groundray.dialogue import Grounding, ScoredPassage
 from groundray.reranking.support import keeps_to_words
 from groundray.socialbot import cues
@@ -17,7 +17,7 @@ FOLLOW_UP = "What do you make of that?"
 OPEN_QUESTION = "So, what are you interested in?"
 _CHAT_TURNS, _WIKI_TURNS, _LEAST_WORDS = 3, 3, 4
 _TOLD, _KEPT = 0.6, 0.7  # shares of a fact's words: in an earlier reply, and in a paraphrase
-_FACT_CHARACTERS = 500
+_FACT_CHARACTERS, _SHARED = 500, 2
 
 
 @dataclass(frozen=True)
@@ -103,13 +103,18 @@ class Wiki(Responder):
         asked = bool(cues.navigation(text).toward) or "?" in text
         if active and cues.answer(text) == "no" and not asked:
             return Bid("That's fine.", Priority.STRONG_CONTINUE, None, needs_prompt=True)
-        if not (active or asked or state.is_new) or (passage := _fact(now)) is None:
-            return None
+        facts = _facts(now) if active or asked or state.is_new else []
+        if not facts:
+            spent = f"That is all I know about {state.entity}."
+            return (
+                Bid(spent, Priority.WEAK_CONTINUE, None, True) if active and state.entity else None
+            )
+        passage = facts[0]
         told = yield from self._paraphrase(now, passage)
         priority = Priority.STRONG_CONTINUE if active or asked else Priority.CAN_START
         if not state.entity or (active and state.turns >= _WIKI_TURNS - 1):
             return Bid(told, priority, None, needs_prompt=True, passages=[passage])
-        more = FOLLOW_UP if active else offer(state.entity)
+        more = FOLLOW_UP if active or len(facts) == 1 else offer(state.entity)
         return Bid(f"{told} {more}", priority, state.entity, node="more", passages=[passage])
 
     def _paraphrase(self, now: Situation, passage: ScoredPassage) -> Script[str]:
@@ -128,7 +133,7 @@ class Wiki(Responder):
 
     def prompt(self, now: Situation) -> Bid | None:
         entity = now.state.entity
-        if not entity or now.has_said(offer(entity)) or _fact(now) is None:
+        if not entity or now.has_said(offer(entity)) or not _facts(now):
             return None
         return Bid(offer(entity), PromptPriority.CURRENT_TOPIC, entity, node="more")
 
@@ -137,20 +142,28 @@ def offer(entity: str) -> str:
     return f"Would you like to hear more about {entity}?"
 
 
-def _fact(now: Situation) -> ScoredPassage | None:
-    """The untold sentence that shares most words with the message, or else the first."""
+def _facts(now: Situation) -> list[ScoredPassage]:
+    """Sentences to tell, by the words that they share with the message, and then in their order.
+
+    One that was told, or that is not about the entity under discussion, must share a few.
+    """
     entity, replies = now.state.entity, [m for m in now.turn.messages if m.role == "assistant"]
     asked = stems(now.turn.question) - all_stems([entity or ""])
-    untold = [
+    enough = min(_SHARED, len(asked)) or _SHARED
+
+    def fits(words: Words) -> bool:
+        is_told = any(len(words & stems(m.content)) >= _TOLD * len(words) for m in replies)
+        if is_told:
+            return "?" in now.turn.question and len(asked & words) >= _SHARED
+        return bool(entity) or len(asked & words) >= enough
+
+    facts = [
         passage.model_copy(update={"excerpt": part})
         for passage in now.grounding.knowledge + now.grounding.runners_up
         for part in sentences(passage.quotation)
-        if len(part) <= _FACT_CHARACTERS
-        and stems(part)
-        and all(len(stems(part) & stems(m.content)) < _TOLD * len(stems(part)) for m in replies)
+        if len(part) <= _FACT_CHARACTERS and stems(part) and fits(stems(part))
     ]
-    best = max(untold, key=lambda one: len(asked & stems(one.quotation)), default=None)
-    return best if best and (entity or asked & stems(best.quotation)) else None
+    return sorted(facts, key=lambda one: -len(asked & stems(one.quotation)))
 
 
 @dataclass(frozen=True)

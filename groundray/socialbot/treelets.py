@@ -59,7 +59,10 @@ class Scripted(Responder):
             kind = "entity" if named else cues.answer(now.turn.question)
             if kind in node.next or not named:
                 key = node.next.get(kind, node.next["other"])
-                return self._bid(key, now, Priority.STRONG_CONTINUE)
+                asks = kind == "other" and "?" in now.turn.question  # another may know the answer
+                return self._bid(
+                    key, now, Priority.WEAK_CONTINUE if asks else Priority.STRONG_CONTINUE
+                )
         priority = Priority.FORCE_START if way.toward else Priority.CAN_START
         if named and graph.about:
             return self._bid(graph.about, now, priority)

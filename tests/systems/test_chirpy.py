@@ -61,8 +61,13 @@ def converse(system, lines, keep_state=True):
             "Let's talk about Quillhaven": "more about Quillhaven?",
             "I don't want to talk about that": "leave that",
         },
+        {
+            "Tell me about Quillhaven": "has a lighthouse",
+            "Yes": "holds a market",
+            "Sure": "all I know about Quillhaven",
+        },
     ],
-    ids=["movies", "music", "opinion", "categories", "wiki"],
+    ids=["movies", "music", "opinion", "categories", "wiki", "no more facts"],
 )
 def test_a_conversation_follows_its_treelets_with_or_without_state(system, script, keep_state):
     for wanted, reply in zip(script.values(), converse(system, script, keep_state), strict=True):
