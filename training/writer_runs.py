@@ -57,7 +57,7 @@ RUNS = {
         PLANNED | {"acts": "SETS/dailydialog/validation"},
         {"knowledge-independent": {"policy": "knowledge-independent"}},
     ),
-    "chirpy": Run("chirpy", "topical", PLANNED),  # its generator is also pd-nrg's with no plan
+    "chirpy": Run("chirpy", "topical", PLANNED, answered=16),  # also pd-nrg with no plan
     "dialogpt": Run(
         "dialogpt",
         "empathy",
