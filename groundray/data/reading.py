@@ -86,7 +86,7 @@ def _turns_by_format(path: File, on_fault: OnFault) -> Iterator[Turn]:
         raise GroundrayError("No such file")
     form = files.form(path)
     if form in (".jsonl", ".ndjson"):
-        return Records(str(path), on_fault).turns(files.json_lines(path))
+        return Records(path.name, on_fault).turns(files.json_lines(path))
     if form == ".json":
         return _json_turns(path, on_fault)
     if form in TABLES:
@@ -106,7 +106,7 @@ def _json_turns(path: File, on_fault: OnFault) -> Iterator[Turn]:
     items = chain([first], rest) if (first := next(rest, None)) else rest
     if first and is_focus(first[1]):
         return focus_turns((item for _, item in items), on_fault)
-    return Records(str(path), on_fault).turns(items)
+    return Records(path.name, on_fault).turns(items)
 
 
 def _table_turns(path: File, on_fault: OnFault) -> Iterator[Turn]:
@@ -118,7 +118,7 @@ def _table_turns(path: File, on_fault: OnFault) -> Iterator[Turn]:
         if first and columns <= first[1].keys():
             texts = ({name: str(cell or "") for name, cell in row.items()} for _, row in rows)
             return reader(texts, files.plain_name(path).stem)
-    return Records(str(path), on_fault, cells=True).turns(rows)
+    return Records(path.name, on_fault, cells=True).turns(rows)
 
 
 def _text_turns(path: File) -> Iterator[Turn]:

@@ -51,7 +51,7 @@ def table_rows(file: File, is_header: IsHeader, wanted: str) -> Iterator[Record]
     if not found:
         raise GroundrayError(f"none of the first {_TITLE_ROWS} rows is a header with {wanted}")
     for name in skipped:
-        logger.warning("%s: %s is not read: it has no header with %s", file, name, wanted)
+        logger.warning("%s: %s is not read: it has no header with %s", file.name, name, wanted)
 
 
 def _header(rows: Iterator[_Cells], is_header: IsHeader) -> list[str] | None:
