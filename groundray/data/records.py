@@ -6,6 +6,7 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from groundray.data.fields import from_cells, message, names, renamed, tidied
+from groundray.data.tables import column_name
 from groundray.dialogue import Turn
 from groundray.errors import OnFault, blaming
 
@@ -60,6 +61,8 @@ class Records:
                 "a row for each message needs a dialogue_id, to tell conversations apart"
             )
         is_exchange = "messages" not in fields and "question" in fields
+        if is_exchange and "content" in fields and "question" not in map(column_name, record):
+            raise ValueError("two fields could each hold the user's words; name one `question`")
         fields = tidied(from_cells(fields) if self._cells else fields)
         if is_message:
             said = message({key: fields.pop(key, "") for key in _MESSAGE})

@@ -69,8 +69,8 @@ class Attention:
     def _score_reply(self, layer: int, query: Tensor) -> Tensor:
         entries, (rows, width) = self._replies.layers[layer], query.shape
         keys = entries.view(-1, width).index_select(0, self._reply_keys).view(rows, -1, width)
-        products: Tensor = keys.mul_(query[:, None] * self._scale)
-        return products.unflatten(2, (-1, self._sources.head_width)).sum(3).mT
+        products = keys.mul_(query[:, None] * self._scale)
+        return products.view(*keys.shape[:2], -1, self._sources.head_width).sum(3).mT
 
     def _mix_reply(self, layer: int, weights: Tensor) -> Tensor:
         entries = self._replies.layers[layer].view(-1, self._sources.head_width)

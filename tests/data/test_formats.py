@@ -141,6 +141,7 @@ def test_json_may_be_loose_too(tmp_path):
         ("question,answer,response\nHi,a,b\n", "answer and response could each be the reply"),
         ("question,persona\nHi,\"['a' 'b']\"\n", "line 2: persona starts as a list"),
         ("question,knowledge1,knowledge2\nHi,,b\n", "from the first"),
+        ("Customer,Message,Agent\nMaria,Hi,Sam\n", "name one `question`"),
         ("role,content\nuser,Hi\n", "needs a dialogue_id"),
         ("chat_id,role,content\n1,Maria,Hi\n", "line 2: the role 'Maria' is unknown"),
     ],
