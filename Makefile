@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint infra/constraints.txt --editable
 
 .PHONY: install demo test lint
 
@@ -8,16 +9,20 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml infra/constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint infra/constraints.txt --editable ".[dev]"
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(INSTALL) ".[dev]"
 	touch $@
 
 demo: install
 	$(BIN)/groundray demo
 
-test: install
+test: $(VENV)/.dev
 	$(BIN)/pytest
 
-lint: install
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -119,8 +119,7 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
     for position, (turn, fields) in enumerate(zip(turns, given, strict=True)):
         try:
             grounding = Grounding.model_validate(fields)
-            # Found in an index, or chosen with more in mind than the indices say.
-            if grounding.state or (grounding.knowledge and not turn.knowledge):
+            if grounding.knowledge and not turn.knowledge:  # found in an index
                 checked.append(grounding)
                 continue
             # The indices decide, for callers who give or change only those.
@@ -128,7 +127,10 @@ def _groundings(turns: list[Turn], groundings: Groundings) -> list[Grounding]:
         except ValueError as error:
             cause = first_cause(error) if isinstance(error, ValidationError) else error
             raise GroundrayError(f"groundings[{position}]: {cause}") from None
-        checked.append(grounding if _texts(grounding) == _texts(indexed) else indexed)
+        changed = _texts(grounding) != _texts(indexed)
+        checked.append(
+            indexed.model_copy(update={"state": grounding.state}) if changed else grounding
+        )
     return checked
 
 

@@ -17,7 +17,7 @@ PLACES = (
 )
 # The decoding settings that play no part until a search has ended.
 RERANKING = (
-    *("alpha", "passage_weight", "per_token", "mmi_weight", "ensemble"),
+    *("alpha", "passage_weight", "splice_tokens", "per_token", "mmi_weight", "ensemble"),
     *("safety", "repeat_words", "coherent", "consistent", "final_ranker"),
 )
 
@@ -92,6 +92,7 @@ class DecodingConfig(Settings):
     top_p: float = Field(0.9, gt=0, le=1)
     seed: int = 0
     passage_weight: float = Field(0.1, ge=0, le=1)
+    splice_tokens: int = Field(0, ge=0)
     per_token: bool = False
     mmi_weight: float = Field(0.0, ge=0, le=1)
     ensemble: Literal["none", "meteor", "bertscore"] = "none"

@@ -1,15 +1,18 @@
 """The command line, the Python API and HTTP, on one turn and on many distinct ones.
 
-python serving/benchmark_interfaces.py MODEL --data FILE [--set KEY=VALUE]...
+python serving/benchmark_interfaces.py MODEL... --data FILE [--only python] [--set KEY=VALUE]...
 """
 
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from enum import StrEnum
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -24,9 +27,16 @@ from groundray.dialogue import Turn
 from groundray.storage import write_lines
 
 _CLIENTS = 32
+Run = Callable[[list[Turn]], object]
 
 
-def seconds(run: Callable[[list[Turn]], object], turns: list[Turn]) -> float:
+class Interface(StrEnum):
+    predict = "predict"  # with its start-up
+    python = "python"
+    http = "http"
+
+
+def seconds(run: Run, turns: list[Turn]) -> float:
     started = time.perf_counter()
     run(turns)
     return time.perf_counter() - started
@@ -47,35 +57,40 @@ def post(client: httpx.Client, turns: list[Turn]) -> None:
         list(pool.map(one, turns))
 
 
+@contextmanager
+def answering(model: str, interface: Interface, overrides: list[str]) -> Iterator[Run]:
+    def command(name: str) -> list[str]:
+        return [sys.executable, "-m", "groundray", name, model, *(f"--set={o}" for o in overrides)]
+
+    if interface is Interface.python:
+        yield groundray.load(model, parse_overrides(overrides)).respond
+    elif interface is Interface.predict:
+        yield partial(predict, command("predict"))
+    else:
+        with subprocess.Popen([*command("serve"), "--port", "0"], stdout=subprocess.PIPE) as server:
+            try:
+                assert server.stdout
+                url = server.stdout.readline().decode().strip()
+                with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
+                    yield partial(post, client)
+            finally:
+                server.terminate()
+
+
 def main(
-    model: str,
+    models: list[str],
     data: Annotated[Path, typer.Option()],
     turns: int = 1000,
+    only: Annotated[Interface | None, typer.Option()] = None,
     overrides: Overrides = None,
 ) -> None:
     warm_up, single, *many = spread_sample(data, turns + 2)
-    settings = [part for assignment in overrides or [] for part in ("--set", assignment)]
-
-    def command(name: str) -> list[str]:
-        return [sys.executable, "-m", "groundray", name, model, *settings]
-
-    def row(name: str, run: Callable[[list[Turn]], object]) -> list[object]:
-        run([warm_up])
-        return [name, seconds(run, [single]), seconds(run, many)]
-
-    rows = [
-        row("predict, with start-up", partial(predict, command("predict"))),
-        row("Python, loaded", groundray.load(model, parse_overrides(overrides)).respond),
-    ]
-    with subprocess.Popen([*command("serve"), "--port", "0"], stdout=subprocess.PIPE) as server:
-        try:
-            assert server.stdout
-            url = server.stdout.readline().decode().strip()
-            with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
-                rows.append(row(f"HTTP, {_CLIENTS} clients", partial(post, client)))
-        finally:
-            server.terminate()
-    print_table(["Seconds", "1 turn", f"{len(many)} turns"], rows)
+    rows = []
+    for model, interface in product(models, [only] if only else Interface):
+        with answering(model, interface, overrides or []) as run:
+            run([warm_up])
+            rows.append([Path(model).name, interface, seconds(run, [single]), seconds(run, many)])
+    print_table(["Seconds", "", "1 turn", f"{len(many)} turns"], rows)
 
 
 if __name__ == "__main__":

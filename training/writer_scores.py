@@ -17,7 +17,7 @@ from writer_runs import SOURCES, Run, data
 
 from groundray.bot import Bot
 from groundray.data.reading import read_turns
-from groundray.data.words import all_words, sentences
+from groundray.data.words import sentences
 from groundray.dialogue import Reply, Turn
 from groundray.hybrid.plans import tag
 from groundray.metrics.scores import METRICS, score
@@ -25,6 +25,7 @@ from groundray.reranking.filters import contradicts
 from groundray.reranking.support import Entailment
 from groundray.systems import open_model
 from groundray.systems.base import Derive, System
+from groundray.text import all_words
 
 SHOWN = 3
 SHARED = ["unigram_f1", "knowledge_f1", "distinct_2", "knowledge_accuracy"]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from scipy.special import logsumexp
 
 from groundray.authoring.scripts import Ask, Script
+from groundray.authoring.splicing import better_splice
 from groundray.config import DecodingConfig
 from groundray.decoding.model import LanguageModel
 from groundray.decoding.prompts import Prompt
@@ -29,7 +30,9 @@ class Author:
 
     def propose(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> Script[Draft]:
         prompt = self.prompt(turn, grounding)
-        return Draft((yield from self.search(turn, prompt, settings)), prompt)
+        found = yield from self.search(turn, prompt, settings)
+        spliced = yield from better_splice(self.model, prompt, grounding, found, settings)
+        return Draft(found + spliced, prompt)
 
     def search(
         self, turn: Turn, prompt: Prompt, settings: DecodingConfig

@@ -1,5 +1,7 @@
+import sys
 from contextlib import nullcontext
 from enum import StrEnum
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -94,6 +96,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score predictions against the labels of the data."""
+    _import_nltk_alone()
     turns, floors = _labelled_turns(data), parse_floors(fail_under)
     rival = read_predictions(against, turns) if against else None
     enforce(floors, _summarise(turns, read_predictions(predictions, turns), rival, as_json))
@@ -156,6 +159,15 @@ def evaluate(
         names = {"model": model, "data": data.name, "history": history.value, "against": against}
         write_report(report, names, system, turns, predictions, summary)
     enforce(floors, summary)
+
+
+def _import_nltk_alone() -> None:
+    """Where it can, it imports these for parts that no metric uses, which takes seconds."""
+    spared: dict[str, Any] = dict.fromkeys({"sklearn", "scipy"} - sys.modules.keys())
+    sys.modules.update(spared)
+    import_module("nltk")
+    for name in spared:
+        del sys.modules[name]
 
 
 def _check_output(out: Location, data: Location) -> None:

@@ -7,7 +7,8 @@ import typer
 from groundray.cli.options import Address, AsJson, Overrides, Place, parse_overrides, source, target
 from groundray.cli.tables import print_json, print_table
 from groundray.cluster.session import ray_session
-from groundray.data.reading import read_turns
+from groundray.data.reading import read_turns, stream_turns
+from groundray.data.spool import Spool
 from groundray.errors import GroundrayError
 from groundray.storage import MANIFEST
 from groundray.systems import new_system, open_model
@@ -35,7 +36,7 @@ def reproduce(
     overrides: Overrides = None,
 ) -> None:
     """Measure every table of the paper, beside the published figures."""
-    train, valid = read_turns(train_file, "train"), read_turns(valid_file)[:turns]
+    train, valid = Spool(stream_turns(train_file, "train")), read_turns(valid_file)[:turns]
     changes = parse_overrides(overrides) | ({"training.max_steps": max_steps} if max_steps else {})
 
     from groundray.metrics.scores import METRICS

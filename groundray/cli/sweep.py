@@ -8,16 +8,16 @@ from groundray.cli.options import (
     AsJson,
     ChangedModel,
     Data,
+    Index,
     Overrides,
     Place,
-    parse_overrides,
+    open_system,
     source,
 )
 from groundray.cli.tables import print_json, print_sweep
 from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
 from groundray.progress import console
-from groundray.systems import open_model
 from groundray.training.space import Space, read_space
 
 
@@ -27,6 +27,7 @@ def sweep(
     space: Annotated[
         Place | None, typer.Option(parser=source, help="A YAML file of settings to try.")
     ] = None,
+    index: Index = None,
     as_json: AsJson = False,
     address: Address = None,
     overrides: Overrides = None,
@@ -34,7 +35,7 @@ def sweep(
     """Try decoding settings, and write the best into the model."""
     turns = read_turns(data)
     grids = read_space(space) if space else Space()
-    system = open_model(model, parse_overrides(overrides))
+    system = open_system(model, index, overrides)
 
     from groundray.training.sweep import sweep_model
 

@@ -35,6 +35,10 @@ def train(
             help="Turns that pick the best epoch. Default: split off --train.",
         ),
     ] = None,
+    index: Annotated[
+        Place | None,
+        typer.Option(parser=source, help="Give turns that have no knowledge passages from here."),
+    ] = None,
     workers: Annotated[int | None, typer.Option(help="Workers, each with one GPU if any.")] = None,
     max_steps: Annotated[int | None, typer.Option(help="Steps for each network, at most.")] = None,
     overwrite: Annotated[
@@ -50,7 +54,12 @@ def train(
     given = {key: value for key, value in shorthands.items() if value is not None}
     untrained = new_system(system, parse_overrides(overrides) | given)
 
+    from groundray.retrieval.index.search import PassageIndex
+    from groundray.retrieval.sourcing import with_sources
     from groundray.training.run import train_system
 
+    if index:
+        passages = PassageIndex(index, untrained.hardware())
+        turns, valid = (Spool(with_sources(own, passages)) for own in (turns, valid))
     train_system(untrained, turns, valid, out, partial(ray_session, address), overwrite)
     print(out)

@@ -35,6 +35,9 @@ class Spool(_ByPosition):
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._bounds = array("q", [0])
+        self.extend(turns)
+
+    def extend(self, turns: Iterable[Turn]) -> None:
         for turn in turns:
             self.append(turn)
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Self
 
-from groundray.dialogue import Record
+from groundray.dialogue import Record, Turn
+from groundray.text import all_words
 
 Words = frozenset[str]
 
@@ -21,7 +22,6 @@ very more much many some any all also too what where when who which why how like
 hope enjoy interested interest fan fond visit go going see know learn place really lot one
 """
 _STOP_WORDS = frozenset(_PLAIN.split())
-_WORD = re.compile(r"[^\W_]+")
 _ENDING = re.compile(r"(?<=...)(ies|es|s|y|e)$")
 _INNER_CAPITAL = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 _SENTENCE_END = re.compile(r"(?<=[^A-Z.]{2}[.!?])\s+(?=[A-Z\"(])|\s*\n\s*")
@@ -29,10 +29,6 @@ _CACHED_TEXTS = 4096
 
 ADDRESSES_USER = re.compile(r"\byou(rs?)?\b", re.IGNORECASE)
 NEGATION = re.compile(r"\b(?:no|not|never|cannot|none|nor|without)\b|n['\u2019]t\b", re.IGNORECASE)
-
-
-def all_words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
 
 
 def content_words(text: str) -> list[str]:
@@ -47,6 +43,12 @@ def stems(text: str) -> Words:
 
 def all_stems(texts: Iterable[str]) -> Words:
     return frozenset[str]().union(*map(stems, texts))
+
+
+def was_told(words: Words, turn: Turn, share: float) -> bool:
+    """Whether one of the earlier replies holds more than this share of the words."""
+    replies = (message.content for message in turn.messages if message.role == "assistant")
+    return any(len(words & stems(reply)) > share * len(words) for reply in replies)
 
 
 def names(text: str) -> Words:

@@ -1,7 +1,9 @@
 """One search: its live and finished hypotheses, and the rules on what may come next."""
 
 from array import array
+from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import takewhile
 from typing import NamedTuple
 
 from groundray.config import DecodingConfig
@@ -12,6 +14,11 @@ from groundray.decoding.prompts import Prompt
 def penalised(log_prob: float, length: int, alpha: float) -> float:
     """The length penalty of Wu et al. (2016), which is not transformers' `length_penalty`."""
     return float(log_prob / ((5 + length) / 6) ** alpha)
+
+
+def shared_start(replies: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
+    columns = zip(*replies, strict=False)
+    return tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
 
 
 class Node(NamedTuple):

@@ -1,12 +1,11 @@
 """One turn's searches. They share its encoded source, and the rows that they have in common."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from groundray.config import DecodingConfig
 from groundray.decoding.adapter import Adapter, Options
 from groundray.decoding.beam import advance_beams
-from groundray.decoding.hypotheses import Hypothesis, Node, Search
+from groundray.decoding.hypotheses import Hypothesis, Node, Search, shared_start
 from groundray.decoding.prompts import Prompt
 from groundray.decoding.sampling import advance_samples
 
@@ -78,9 +77,7 @@ class Tree:
         return {node.place for node in self._kept.values()}.union(*paths)
 
     def trunk(self) -> tuple[int, ...]:
-        rivals = [one.tokens for s in self._searches.values() for one in s.live + s.finished]
-        columns = zip(*rivals, strict=False)
-        return tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
+        return shared_start(o.tokens for s in self._searches.values() for o in s.live + s.finished)
 
     def found(self) -> Found:
         return [

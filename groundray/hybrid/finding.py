@@ -1,6 +1,7 @@
 """RAG's and FiD's retrieval stage."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -31,6 +32,7 @@ class Finding:
             generator = load_seq2seq(folder).to(hardware.device, hardware.dtype)
         self._scorer = Scorer(Finder(config, folder / RETRIEVER), generator, Frozen(hardware))
         self._framer = design.framer(folder / RETRIEVER, folder)
+        self._shares_encoder = cache(self._compare_encoders)
 
     @torch.inference_mode()
     def ground(self, turns: Sequence[Turn]) -> list[Grounding]:
@@ -72,7 +74,7 @@ class Finding:
         vectors = dict(zip(texts, self._scorer.query_vectors(queries).cpu().numpy(), strict=True))
         return index.search(texts, count, turn.documents, bm25_weight=0, known=vectors)
 
-    def _shares_encoder(self, index: PassageIndex) -> bool:
+    def _compare_encoders(self, index: PassageIndex) -> bool:
         """Only then do the tuned queries lie in the space of the index's vectors."""
         passage, theirs = index.first()
         tokens = index.manifest.config.encoder.max_tokens

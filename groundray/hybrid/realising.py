@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from groundray.authoring.author import NO_PASSAGE, Author, Draft
 from groundray.authoring.scripts import Ask, Script
 from groundray.config import DecodingConfig
-from groundray.data.words import sentences, stems
+from groundray.data.words import sentences, stems, was_told
 from groundray.decoding.objective import Lesson, ReplyObjective
 from groundray.decoding.prompts import Prompt, Prompter, chat_fields
 from groundray.decoding.seq2seq import Seq2Seq
@@ -59,9 +59,7 @@ class Realising(Author):
     def plan(self, turn: Turn, grounding: Grounding, seed: int) -> list[Frame]:
         [act] = tag(self._tagger, sentences(turn.question)[-1:])
         fact, score = Facts(grounding.knowledge).closest(turn.question)
-        words = stems(fact.text)
-        own = (stems(m.content) for m in turn.messages if m.role == "assistant")
-        is_new = all(len(words & reply) <= _TOLD * len(words) for reply in own)
+        is_new = not was_told(stems(fact.text), turn, _TOLD)
         # "Where is this?" shares no word with its answer.
         fits = bool(fact.text) and (score >= self._threshold or act == "question")
         return plan(

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from nltk.translate.nist_score import corpus_nist
 from nltk.util import ngrams
-from scipy.stats import entropy
 
 from groundray.dialogue import Prediction, Turn
-from groundray.metrics.meteor import TOKEN, meteor
+from groundray.metrics.meteor import meteor
 from groundray.metrics.metric import Counts, Metric, Rows, each_turn
 from groundray.metrics.replies import against_reference
+from groundray.text import words_and_marks
 
 _ORDER = 4
 
@@ -23,7 +23,7 @@ def _likelihood(turn: Turn, prediction: Prediction) -> Counts | None:
 
 def _nist(turns: Sequence[Turn], predictions: Sequence[Prediction]) -> Rows:
     pairs = [
-        (TOKEN.findall(made.reply.lower()), [TOKEN.findall(turn.reply.lower())])
+        (words_and_marks(made.reply.lower()), [words_and_marks(turn.reply.lower())])
         for turn, made in zip(turns, predictions, strict=True)
         if turn.reply and made.reply is not None
     ]
@@ -34,9 +34,10 @@ def _nist(turns: Sequence[Turn], predictions: Sequence[Prediction]) -> Rows:
 
 
 def _entropy(turns: Sequence[Turn], predictions: Sequence[Prediction]) -> Rows:
-    texts = [TOKEN.findall(made.reply.lower()) for made in predictions if made.reply is not None]
+    texts = [words_and_marks(made.reply.lower()) for made in predictions if made.reply is not None]
     counts = Counter(gram for text in texts for gram in ngrams(text, _ORDER))
-    return [(float(entropy(list(counts.values()))),)] * bool(texts)
+    total = counts.total()
+    return [(math.fsum(n / total * math.log(total / n) for n in counts.values()),)] * bool(texts)
 
 
 LANGUAGE_METRICS = {

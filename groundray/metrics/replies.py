@@ -1,19 +1,25 @@
 """Scores for a reply against the reference, with the settings of the FoCus leaderboard."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from types import SimpleNamespace
 
 from rouge_score.rouge_scorer import RougeScorer
+from rouge_score.tokenize import tokenize
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 from sacrebleu.metrics.chrf import CHRF
 
 from groundray.dialogue import Prediction, Turn
 from groundray.metrics.expectations import FACTS
+from groundray.metrics.meteor import STEMMER
 from groundray.metrics.metric import Counter, Counts, Metric, each_turn
 
 _BLEU = BLEU()
 _CHRF = CHRF(word_order=2, eps_smoothing=True)
-_ROUGE = RougeScorer(["rougeL"], use_stemmer=True)
+# As `use_stemmer=True`, which would stem each word again at every occurrence.
+_ROUGE = RougeScorer(
+    ["rougeL"], tokenizer=SimpleNamespace(tokenize=partial(tokenize, stemmer=STEMMER))
+)
 _remembered = lru_cache(maxsize=65536)  # the settings of a sweep mostly give the same replies
 
 

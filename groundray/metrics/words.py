@@ -1,6 +1,5 @@
 """Word-level scores: overlap as in Shuster et al. (2021), variety, and copying."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -9,18 +8,17 @@ from functools import partial
 from groundray.dialogue import Prediction, Turn
 from groundray.metrics.metric import Counts, Metric, Rows, each_turn
 from groundray.metrics.replies import against_reference
+from groundray.text import all_words
 
 _ARTICLES = {"a", "an", "the"}
 # A reply merely copies when one unbroken run from its passage makes up this much of it.
 _COPIED_SHARE = 0.9
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
-
-
 def _f1(reply: str, reference: str, ignored: set[str] = _ARTICLES) -> Counts:
-    ours, theirs = (Counter(w for w in _words(t) if w not in ignored) for t in (reply, reference))
+    ours, theirs = (
+        Counter(w for w in all_words(t) if w not in ignored) for t in (reply, reference)
+    )
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total() or 1), 1
 
 
@@ -32,7 +30,7 @@ def _knowledge_f1(turn: Turn, prediction: Prediction) -> Counts | None:
 
 def _rare_f1(turns: Sequence[Turn], predictions: Sequence[Prediction]) -> Rows:
     """F1 without the commonest words, which together make up half of the references."""
-    counts = Counter(word for turn in turns for word in _words(turn.reply or ""))
+    counts = Counter(word for turn in turns for word in all_words(turn.reply or ""))
     common, room = set(_ARTICLES), counts.total() / 2
     for word, count in counts.most_common():
         room -= count
@@ -46,7 +44,7 @@ def _distinct(size: int, turns: Sequence[Turn], predictions: Sequence[Prediction
     seen: set[tuple[str, ...]] = set()
     rows: Rows = []
     for prediction in predictions:
-        words = _words(prediction.reply or "")
+        words = all_words(prediction.reply or "")
         grams = [tuple(words[i : i + size]) for i in range(len(words) - size + 1)]
         rows.append(None if prediction.reply is None else (len(set(grams) - seen), len(grams)))
         seen.update(grams)
@@ -56,7 +54,7 @@ def _distinct(size: int, turns: Sequence[Turn], predictions: Sequence[Prediction
 def _copies(turn: Turn, prediction: Prediction) -> Counts | None:
     if (chosen := prediction.passage(turn)) is None or prediction.reply is None:
         return None
-    reply, passage = _words(prediction.reply), _words(chosen)
+    reply, passage = all_words(prediction.reply), all_words(chosen)
     run = SequenceMatcher(None, reply, passage, autojunk=False).find_longest_match().size
     return bool(reply) and run >= _COPIED_SHARE * len(reply), 1
 

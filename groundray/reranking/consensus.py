@@ -1,6 +1,5 @@
 """Minimum-Bayes-risk choice: the candidate that agrees most with all the others."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from groundray.dialogue import Candidate, Grounding
+from groundray.text import words_and_marks
 
-_TOKEN = re.compile(r"\w+|[^\w\s]")
 _SMOOTHING = 0.3  # stands in for a count of no shared n-grams
 
 
@@ -18,12 +17,16 @@ _SMOOTHING = 0.3  # stands in for a count of no shared n-grams
 class Consensus:
     passage_weight: float  # the passage's share of the vote
 
-    def rerank(self, grounding: Grounding, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def rerank(
+        self, grounding: Grounding, voters: Sequence[Candidate], further: Sequence[Candidate] = ()
+    ) -> list[Candidate]:
+        """The `further` candidates may win, but have no vote."""
         passage = " ".join(passage.text for passage in grounding.knowledge)
+        candidates = [*voters, *further]
         texts = [*(candidate.text for candidate in candidates), passage]
-        agreement = _agreement([_TOKEN.findall(text) for text in texts])[:-1]
+        agreement = _agreement([words_and_marks(text) for text in texts])[:-1]
         weight = self.passage_weight
-        votes = (1 - weight) * agreement[:, :-1].mean(1) + weight * agreement[:, -1]
+        votes = (1 - weight) * agreement[:, : len(voters)].mean(1) + weight * agreement[:, -1]
         ranked = [candidates[index] for index in np.argsort(-votes, kind="stable")]
         # One that stops in mid-sentence has a vote, but wins only if all do.
         return sorted(ranked, key=lambda candidate: not candidate.complete)

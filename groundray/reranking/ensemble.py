@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from groundray.hardware import Hardware
-from groundray.metrics.meteor import meteor
 from groundray.networks.bert import BertEncoder, framed
 from groundray.networks.pretrained import load_encoder
 from groundray.networks.tokens import Tokens
@@ -24,6 +23,8 @@ def mean_agreement(matrix: Matrix) -> list[float]:
 
 
 def meteor_matrix(texts: Sequence[str]) -> Matrix:
+    from groundray.metrics.meteor import meteor  # NLTK takes seconds to import
+
     score = cache(meteor)  # samples repeat
     return np.array([[score(text, other) for other in texts] for text in texts])
 

@@ -1,22 +1,32 @@
 """The paper's selector: every persona against every passage, then personas against the winner."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from scipy.special import expit
 
+from groundray.data.words import stems
 from groundray.dialogue import Grounding, Turn
 from groundray.hardware import Hardware
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
 
 # bf16's rounding could decide between logits closer than this, so fp32 scores them again.
 _CLOSE_CALL = 0.3
+# Of 200 training turns, none had its passage further behind after each passage's likeliest pair.
+_WITHIN_REACH = 3.0
 
-Request = tuple[int, Query, str]  # the option that a pair speaks for, its query, its passage
 Choice = tuple[int, float, bool]  # the best option, its score, whether any text was cut
+
+
+class Request(NamedTuple):
+    option: int  # that the pair speaks for
+    query: Query
+    passage: str
 
 
 def persona_queries(turn: Turn) -> list[Query]:
@@ -24,11 +34,15 @@ def persona_queries(turn: Turn) -> list[Query]:
 
 
 class BestPair:
-    """Finds the option whose pair scores highest, as fp32 would."""
+    """Finds the option whose pair scores highest.
+
+    Unless it is exact, each option first plays one pair, and only those near the lead play on.
+    """
 
     def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
         self._encoder = PairEncoder(base, max_tokens)
         self._fast = CrossEncoder(base, hardware)
+        self._reach = math.inf if hardware.exact else _WITHIN_REACH
         self._rounds = hardware.dtype != torch.float32
         self._load_exact = partial(CrossEncoder, base, Hardware(hardware.device, torch.float32))
 
@@ -38,34 +52,53 @@ class BestPair:
 
     def choose(self, contests: Sequence[Sequence[Request]]) -> list[Choice | None]:
         requests = [request for contest in contests for request in contest]
-        pairs, truncated = self._encoder.encode([(query, text) for _, query, text in requests])
-        logits = self._fast.logits(pairs)
+        pairs, truncated = self._encoder.encode([(one.query, one.passage) for one in requests])
         positions = iter(range(len(requests)))
         spans = [list(islice(positions, len(contest))) for contest in contests]
+        logits = [-math.inf] * len(requests)
 
-        close: list[int] = []
-        for span in spans if self._rounds else []:
-            floor = max((logits[index] for index in span), default=0.0) - _CLOSE_CALL
-            rivals = [index for index in span if logits[index] >= floor]
-            if len({requests[index][0] for index in rivals}) > 1:
-                close += rivals
-        if close:
-            exact = self._exact.logits([pairs[index] for index in close])
-            for index, logit in zip(close, exact, strict=True):
+        def score(network: CrossEncoder, chosen: list[int]) -> None:
+            for index, logit in zip(
+                chosen, network.logits([pairs[i] for i in chosen]), strict=True
+            ):
                 logits[index] = logit
 
-        scores = expit(logits)
+        def leading(span: list[int], margin: float) -> list[int]:
+            floor = max((logits[index] for index in span), default=0.0) - margin
+            return [index for index in span if logits[index] >= floor]
+
+        def options(chosen: Iterable[int]) -> set[int]:
+            return {requests[index].option for index in chosen}
+
+        def unplayed(span: list[int]) -> list[int]:
+            near = options(leading(span, self._reach))
+            return [i for i in span if logits[i] == -math.inf and requests[i].option in near]
 
         def winner(span: list[int]) -> Choice:
             best = max(span, key=logits.__getitem__)
-            return requests[best][0], float(scores[best]), any(truncated[i] for i in span)
+            cut = any(truncated[index] for index in span)
+            return requests[best].option, float(expit(logits[best])), cut
 
+        score(self._fast, [index for span in spans for index in _likeliest(requests, span)])
+        score(self._fast, [index for span in spans for index in unplayed(span)])
+        rivals = (leading(span, _CLOSE_CALL) for span in spans if self._rounds)
+        if close := [index for own in rivals if len(options(own)) > 1 for index in own]:
+            score(self._exact, close)
         return [winner(span) if span else None for span in spans]
+
+
+def _likeliest(requests: Sequence[Request], span: list[int]) -> Iterable[int]:
+    """For each option, the pair whose persona shares most words with its passage."""
+
+    def shared(index: int) -> int:
+        return len(stems(requests[index].query.before) & stems(requests[index].passage))
+
+    return {requests[index].option: index for index in sorted(span, key=shared)}.values()
 
 
 def passage_pairs(turn: Turn, queries: list[Query]) -> list[Request]:
     return [
-        (index, query, passage.content)
+        Request(index, query, passage.content)
         for query in queries or [Query(turn)]
         for index, passage in enumerate(turn.knowledge)
     ]
@@ -73,7 +106,7 @@ def passage_pairs(turn: Turn, queries: list[Query]) -> list[Request]:
 
 def persona_pairs(turn: Turn, queries: list[Query], passage: Choice | None) -> list[Request]:
     text = turn.knowledge[passage[0]].content if passage else ""
-    return [(index, query, text) for index, query in enumerate(queries)]
+    return [Request(index, query, text) for index, query in enumerate(queries)]
 
 
 class PairwiseSelector:

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from groundray.data.words import all_words, content_words
+from groundray.data.words import content_words
 from groundray.socialbot.cues import navigation
 from groundray.socialbot.state import State
+from groundray.text import all_words
 
 _LONGEST_SPAN = 5
 _QUALIFIER = re.compile(r"\s*\(.*\)$|^the\s+", re.IGNORECASE)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from groundray.authoring.author import NO_PASSAGE, Author
 from groundray.authoring.scripts import Script
 from groundray.data.intents import intent
-from groundray.data.words import Words, all_stems, all_words, sentences, stems
+from groundray.data.words import Words, all_stems, sentences, stems, was_told
 from groundray.dialogue import Grounding, ScoredPassage
 from groundray.reranking.support import keeps_to_words
 from groundray.socialbot import cues
 from groundray.socialbot.bids import Bid, Priority, PromptPriority, Responder, Situation
+from groundray.text import all_words
 
 STARTER = "What have you been up to this week?"
 FOLLOW_UP = "What do you make of that?"
@@ -147,13 +148,12 @@ def _facts(now: Situation) -> list[ScoredPassage]:
 
     One that was told, or that is not about the entity under discussion, must share a few.
     """
-    entity, replies = now.state.entity, [m for m in now.turn.messages if m.role == "assistant"]
+    entity = now.state.entity
     asked = stems(now.turn.question) - all_stems([entity or ""])
     enough = min(_SHARED, len(asked)) or _SHARED
 
     def fits(words: Words) -> bool:
-        is_told = any(len(words & stems(m.content)) >= _TOLD * len(words) for m in replies)
-        if is_told:
+        if was_told(words, now.turn, _TOLD):
             return "?" in now.turn.question and len(asked & words) >= _SHARED
         return bool(entity) or len(asked & words) >= enough
 

@@ -54,7 +54,7 @@ class Tracking:
             )
             found.sort(key=lambda passage: passage.index)  # an article opens with what matters most
             update |= {"knowledge": found[:1], "runners_up": found[1:]}
-            update |= {"knowledge_index": found[0].index} if found else {}
+            update |= {"knowledge_index": found[0].index if found else None}
         return grounding.model_copy(update=update)
 
     def _entities(self, turn: Turn) -> tuple[Positions, Linker]:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from groundray.config import Settings, read_yaml
-from groundray.data.words import all_words
 from groundray.socialbot import cues
 from groundray.socialbot.bids import Bid, Priority, PromptPriority, Responder, Situation
 from groundray.socialbot.state import State
+from groundray.text import all_words
 
 Known = Mapping[str, Mapping[str, str]]  # facts, by the name of their entity
 

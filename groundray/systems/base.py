@@ -55,6 +55,15 @@ class Derive:
 Step = Train | Derive
 
 
+def require_passages(system: str, turns: Sequence[Turn]) -> None:
+    if not any(turn.knowledge for turn in turns):
+        raise GroundrayError(
+            f"{system} learns to answer from passages, and no training turn has `knowledge`. "
+            "Give --index with an index of your documents, or train a system that needs none, "
+            "such as poly-encoder"
+        )
+
+
 @runtime_checkable
 class Encoding(Protocol):
     """A system that has a first stage to lend."""

@@ -31,7 +31,7 @@ from groundray.retrieval.fitting import fit_selector
 from groundray.retrieval.general import PERSONA_THRESHOLD, GeneralSelector
 from groundray.retrieval.objectives import PassageObjective
 from groundray.retrieval.scorers import Scorers
-from groundray.systems.base import Derive, Step, System, Train
+from groundray.systems.base import Derive, Step, System, Train, require_passages
 from groundray.systems.pretrained import EMBEDDER, RANKER
 
 _SCORERS, _DOMAIN, _THRESHOLD = "scorers.json", "domain.safetensors", "threshold.json"
@@ -72,7 +72,14 @@ class DefaultConfig(SystemConfig):
         base="facebook/bart-base", epochs=3, batch_size=8, learning_rate=1e-4, warmup=0.04
     )
     decoding: DecodingConfig = DecodingConfig(
-        strategy="consensus", beam_size=4, max_length=112, samples=32, top_k=20, top_p=1
+        strategy="consensus",
+        beam_size=4,
+        max_length=112,
+        samples=48,
+        temperature=0.85,
+        top_k=20,
+        top_p=1,
+        splice_tokens=3,
     )
 
 
@@ -100,6 +107,7 @@ class Default(System[DefaultConfig]):
     implied = MappingProxyType({"generator.history": "starts"})
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
+        require_passages(self.name, train)
         knowledge, generator = self.config.knowledge, self.config.generator
         seed = self.config.training.seed
         ranking = PassageObjective(knowledge, knowledge.negatives, seed)

@@ -13,7 +13,7 @@ from groundray.networks import pretrained
 from groundray.pipeline import ReplyWriter
 from groundray.retrieval.objectives import PersonaObjective
 from groundray.retrieval.pairwise import BestPair, PairwiseSelector
-from groundray.systems.base import Derive, Step, System, Train
+from groundray.systems.base import Derive, Step, System, Train, require_passages
 
 _CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L12-v2"
 
@@ -38,6 +38,7 @@ class Paper(System[PaperConfig]):
     defaults = PaperConfig()
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
+        require_passages(self.name, train)
         persona, generator = self.config.persona, self.config.generator
         base = self.config.knowledge.base
         copy_untuned = partial(pretrained.copy, pretrained.load_cross_encoder, base)

@@ -11,11 +11,12 @@ from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
 
 _SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
+_CONSENSUS = {"passage_weight", "splice_tokens"}
 _SHAREABLE = {"min_length", "max_length", *RERANKING}
 _IGNORED_BY = {
-    "beam": _SAMPLING | {"passage_weight"},
-    "greedy": _SAMPLING | {"passage_weight", "beam_size", "alpha"},
-    "sample": {"passage_weight", "beam_size"},
+    "beam": _SAMPLING | _CONSENSUS,
+    "greedy": _SAMPLING | _CONSENSUS | {"beam_size", "alpha"},
+    "sample": _CONSENSUS | {"beam_size"},
     "consensus": set(),
 }
 

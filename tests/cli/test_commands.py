@@ -28,6 +28,16 @@ def test_a_bad_file_gets_one_line_before_torch_or_ray_is_loaded(tmp_path):
     assert not {line.split()[-1] for line in imports} & {"torch", "ray"}
 
 
+def test_help_check_and_score_load_neither_torch_nor_ray(tmp_path, turns):
+    replies = tmp_path / "replies.jsonl"
+    replies.write_text("".join(json.dumps({"id": t.id, "reply": t.reply}) + "\n" for t in turns))
+    for words in (["--help"], ["--version"], ["check", DATA], ["score", replies, "--data", DATA]):
+        command = [sys.executable, "-X", "importtime", "-m", "groundray", *words]
+        imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        loaded = {line.split()[-1] for line in imports.splitlines()}
+        assert not loaded & {"torch", "ray", "sklearn.base", "scipy.stats._stats_py"}
+
+
 def test_predict_then_score_equals_evaluate(paper_model, tmp_path, capsys, turns):
     out = tmp_path / "predictions.jsonl"
     printed(capsys, "predict", paper_model, "--data", DATA, "--out", out)

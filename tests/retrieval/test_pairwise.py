@@ -8,6 +8,7 @@ from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.networks.pretrained import locate
 from groundray.networks.tokens import Tokens
+from groundray.retrieval.cross_encoder import CrossEncoder as Network
 from groundray.retrieval.cross_encoder import PairEncoder, Query
 
 
@@ -59,3 +60,13 @@ def test_truncation_spares_the_question(tiny_cross_encoder):
     assert pair.ids[: pair.query_length - 1][-len(question) :] == question
     with pytest.raises(GroundrayError, match=r"the question has \d+ tokens"):
         encoder.encode([(Query(ask("why " * 99)), "Short.")])
+
+
+def test_the_shortcut_finds_the_same_passages_from_fewer_pairs(public_data, monkeypatch):
+    turns, scored = read_turns(public_data / "focus" / "recovered_train.json")[:6], []
+    exact = groundray.load("paper", {"exact": True}).ground(turns)
+    logits = Network.logits
+    monkeypatch.setattr(Network, "logits", lambda *a: scored.append(len(a[1])) or logits(*a))
+    fast = groundray.load("paper").ground(turns)
+    assert [one.knowledge_index for one in fast] == [one.knowledge_index for one in exact]
+    assert sum(scored) < 0.7 * 55 * len(turns)

@@ -12,6 +12,7 @@ from groundray.socialbot.entities import Linker, track
 from groundray.socialbot.manager import Manager, sample_prompt
 from groundray.socialbot.state import State
 from groundray.systems import open_model
+from tests.commands import chat
 
 FACTS = """
 movies:
@@ -129,3 +130,13 @@ def test_prompts_are_sampled_in_favour_of_the_present_topic():
     del prompts["FORCE_START"]
     drawn = Counter(sample_prompt(prompts, random.Random(seed))[0] for seed in range(2000))
     assert drawn["CURRENT_TOPIC"] > 10 * drawn["CONTEXTUAL"] > 10 * drawn["GENERIC"] > 0
+
+
+def test_a_changed_grounding_counts_and_keeps_its_state(system):
+    bot, turn = Bot(system), chat("Tell me about otters", knowledge=["Otters swim.", "Trams run."])
+    [grounding] = bot.ground([turn])
+    other = 1 - grounding.knowledge_index
+    changed = grounding.model_copy(update={"knowledge_index": other})
+    assert turn.knowledge[other].text in bot.prompts([turn], [changed])[0]
+    rejecting = changed.model_copy(update={"state": grounding.state | {"rejected": ["Trams"]}})
+    assert bot.generate([turn], [rejecting])[0].state["rejected"] == ["Trams"]

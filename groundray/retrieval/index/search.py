@@ -14,7 +14,6 @@ from groundray.hardware import Hardware
 from groundray.locations import Location, StoreError
 from groundray.retrieval.embedder import Embedder, Vectors
 from groundray.retrieval.index import layout
-from groundray.retrieval.index.dense import Dense
 from groundray.retrieval.index.lexical import Lexical
 from groundray.retrieval.index.passages import Passages
 from groundray.storage import fetch
@@ -46,6 +45,8 @@ class PassageIndex:
                     raise GroundrayError(f"{folder} is damaged: {last_line(error)}") from None
 
     def _load(self, data: Path, hardware: Hardware) -> None:
+        from groundray.retrieval.index.dense import Dense  # faiss is slow to import
+
         self._passages = Passages(data / layout.PASSAGES)
         self._lexical = Lexical(data / layout.WORDS)
         self._dense = Dense(data / layout.VECTORS)
