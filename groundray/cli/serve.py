@@ -34,6 +34,7 @@ def serve(
     access = Access.from_environment()
     access.check_host(host)
     system = open_system(model, index, overrides)
+    console.print(f"Starting Ray and loading {model}, which can take a minute or two.")
 
     from groundray.serving.server import running_server
 

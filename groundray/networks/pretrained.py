@@ -1,5 +1,6 @@
 """Finding, loading and saving transformers models. Nothing is unpickled and no code is run."""
 
+import logging
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
@@ -9,7 +10,9 @@ from typing import Any
 import torch
 import transformers
 from huggingface_hub import snapshot_download
+from huggingface_hub.constants import HF_HUB_DISABLE_PROGRESS_BARS
 from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from groundray.errors import GroundrayError
 from groundray.locations import location
@@ -31,6 +34,10 @@ _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+if not HF_HUB_DISABLE_PROGRESS_BARS:  # that also hid those of downloads, which take minutes
+    enable_progress_bars()
+
+logger = logging.getLogger(__name__)
 
 
 def locate(base: str | Path) -> Path:
@@ -50,6 +57,7 @@ def locate(base: str | Path) -> Path:
                 return cached
         except LocalEntryNotFoundError:
             pass
+        logger.info("downloading %s", name)
         return Path(snapshot_download(name, **request))
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
