@@ -36,6 +36,7 @@ PLANNED = {"generator.max_tokens": 64}
 GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 32}
 EVOLVED = GPT2 | {"network": "evolved", "evolved.vocabulary": 2000, "generator.epochs": 2}
 NO_BLOCKING, NO_UNLIKELIHOOD = {"decoding.no_repeat_ngram_size": 0}, {"unlikelihood.weight": 0}
+SAMPLED = {"sampled": {"decoding": {"strategy": "sample", "samples": 8, "top_k": 20}}}
 RUNS = {
     "rag": Run("rag", "focus", AUGMENTED, scored=100),
     "fid": Run("fid", "focus", AUGMENTED, scored=100),
@@ -69,7 +70,7 @@ RUNS = {
     ),
     "meena": Run("meena", "empathy", EVOLVED, {"one sample": {"decoding.samples": 1}}),
     "no-branches": Run("meena", "empathy", EVOLVED | {"evolved.branches": False}),
-    "style": Run("style", "empathy", GPT2 | {"style_of": "user"}),
+    "style": Run("style", "empathy", GPT2 | {"style_of": "user"}, answered=192),
     "pplm": Run(
         "style",
         "empathy",
@@ -89,13 +90,18 @@ RUNS = {
         answered=40,
         scored=16,
     ),
-    "dialogbert": Run("dialogbert", "daily", {}),
-    "no-auxiliary": Run("dialogbert", "daily", {"regression_weight": 0, "order_weight": 0}),
+    "dialogbert": Run("dialogbert", "daily", {}, SAMPLED),
+    "no-auxiliary": Run(
+        "dialogbert", "daily", {"regression_weight": 0, "order_weight": 0}, SAMPLED
+    ),
     "wechat-dpm": Run(
         "wechat-dpm",
         "empathy",
         GPT2 | {"rerankers.coherence": "OUT/plato2/coherence"},
-        {"no contradiction filter": {"decoding.consistent": False}},
+        {
+            "no contradiction filter": {"decoding.consistent": False},
+            "no cascade": {"decoding": {"coherent": 0, "consistent": False, "final_ranker": False}},
+        },
         answered=48,
     ),
 }

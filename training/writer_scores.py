@@ -34,7 +34,8 @@ Figures = dict[str, float]
 
 def report(name: str, run: Run, sets: Path, out: Path) -> None:
     system, (train, test) = open_model(out / name, {}), data(sets, run.source)
-    turns = random.Random(0).sample(test, 100)[: run.answered]
+    first = random.Random(0).sample(test, 100)
+    turns = [*first, *(turn for turn in test if turn not in first)][: run.answered]
     bot, scored = Bot(system), turns[: run.scored]
     ours, unigram = perplexities(system, scored, train)
     with tempfile.TemporaryDirectory() as scratch:

@@ -56,7 +56,10 @@ def fetch(url: str, folder: Path) -> list[Path]:
                         shutil.copyfileobj(packed, unpacked)
         except (gdown.exceptions.DownloadError, zipfile.BadZipFile, OSError) as error:
             cause = " ".join(str(error).split())
-            raise GroundrayError(f"could not fetch an archive from {url}: {cause}") from None
+            raise GroundrayError(
+                f"could not fetch an archive from {url}; download it in a browser, and give the "
+                f"zip wherever a file of turns is asked for. The cause: {cause}"
+            ) from None
         if not members:
             raise GroundrayError(f"the archive at {url} holds no data files")
         download.unlink()

@@ -117,13 +117,22 @@ class PairwiseSelector:
         queries = [persona_queries(turn) for turn in turns]
         passages = self._knowledge.choose(list(map(passage_pairs, turns, queries)))
         personas = self._persona.choose(list(map(persona_pairs, turns, queries, passages)))
-        return [
-            Grounding.of(
-                turn,
-                {passage[0]: passage[1]} if passage else {},
-                {persona[0]: persona[1]} if persona else {},
-                self._threshold,
-                truncated=bool(passage and passage[2]),
-            )
-            for turn, passage, persona in zip(turns, passages, personas, strict=True)
-        ]
+        return groundings(turns, passages, personas, self._threshold)
+
+
+def groundings(
+    turns: Sequence[Turn],
+    passages: Sequence[Choice | None],
+    personas: Sequence[Choice | None],
+    threshold: float,
+) -> list[Grounding]:
+    return [
+        Grounding.of(
+            turn,
+            {passage[0]: passage[1]} if passage else {},
+            {persona[0]: persona[1]} if persona else {},
+            threshold,
+            truncated=bool(passage and passage[2]),
+        )
+        for turn, passage, persona in zip(turns, passages, personas, strict=True)
+    ]

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from groundray.bot import Bot
 from groundray.config import DecodingConfig
-from groundray.dialogue import Grounding, Message, Prediction, Turn
+from groundray.dialogue import Message, Prediction, Turn
 from groundray.metrics.grounding import GROUNDING_METRICS
 from groundray.metrics.replies import REPLY_METRICS
 from groundray.metrics.scores import score
-from groundray.pipeline import generate_all
+from groundray.pipeline import generate_each
 from groundray.progress import console
 from groundray.retrieval.cross_encoder import Query
-from groundray.retrieval.pairwise import Choice, passage_pairs, persona_pairs, persona_queries
-from groundray.stages import Generator
+from groundray.retrieval.pairwise import (
+    Choice,
+    groundings,
+    passage_pairs,
+    persona_pairs,
+    persona_queries,
+)
 from groundray.systems.paper import Paper
 
 _OURS = DecodingConfig()
@@ -38,6 +42,32 @@ class Row(NamedTuple):
     measured: float | None  # None: not run
 
 
+class _Trial(NamedTuple):
+    table: str
+    setting: str
+    metric: str
+    published: float
+    of: str  # the model of short or of long training
+    settings: DecodingConfig
+
+
+_TRIALS = [
+    _Trial("Generation", "baseline, short training", "rouge_l", 30.79, "short", _BASELINE),
+    _Trial("Generation", "baseline, short training", "bleu", 11.16, "short", _BASELINE),
+    _Trial("Generation", "beam, short training", "rouge_l", 38.50, "short", _OURS),
+    _Trial("Generation", "beam, short training", "bleu", 19.31, "short", _OURS),
+    _Trial("Generation", "beam, long training", "rouge_l", 41.54, "long", _OURS),
+    _Trial("Generation", "beam, long training", "bleu", 21.42, "long", _OURS),
+    _Trial("Strategy", "nucleus", "bleu", 13.76, "short", _NUCLEUS),
+    _Trial("Strategy", "beam 10", "bleu", 19.31, "short", _OURS),
+    *(
+        _Trial(key, str(value), "bleu", published, "short", _OURS.override({key: value}))
+        for key, figures in _ABLATIONS.items()
+        for value, published in figures.items()
+    ),
+]
+
+
 def _question_alone(turn: Turn) -> list[Query]:
     return [Query(turn)]
 
@@ -57,8 +87,6 @@ class Reproduction:
         # Many rows share their work.
         self._passages = cache(self._choose_passages)
         self._personas = cache(self._choose_personas)
-        self._generator = cache(self._load_generator)
-        self._replies = cache(self._score_replies)
 
     def rows(self) -> Iterator[Row]:
         yield from self._knowledge_rows()
@@ -102,23 +130,15 @@ class Reproduction:
                 yield Row("Persona threshold", setting, "persona_accuracy", published, measured)
 
     def _generation_rows(self) -> Iterator[Row]:
-        def row(table: str, setting: str, metric: str, published: float, *run: Any) -> Row:
-            measured = self._replies(*run).get(metric) if run[0] else None
-            return Row(table, setting, metric, published, measured)
-
-        for setting, system, settings, rouge_l, bleu in (
-            ("baseline, short training", self._short, _BASELINE, 30.79, 11.16),
-            ("beam, short training", self._short, _OURS, 38.50, 19.31),
-            ("beam, long training", self._long, _OURS, 41.54, 21.42),
-        ):
-            yield row("Generation", setting, "rouge_l", rouge_l, system, settings)
-            yield row("Generation", setting, "bleu", bleu, system, settings)
-        yield row("Strategy", "nucleus", "bleu", 13.76, self._short, _NUCLEUS)
-        yield row("Strategy", "beam 10", "bleu", 19.31, self._short, _OURS)
-        for key, figures in _ABLATIONS.items():
-            for value, published in figures.items():
-                settings = _OURS.override({key: value})
-                yield row(key, str(value), "bleu", published, self._short, settings)
+        trained = {"short": self._short, "long": self._long}
+        scores = {
+            length: self._score_replies(system, [t.settings for t in _TRIALS if t.of == length])
+            for length, system in trained.items()
+            if system
+        }
+        for table, setting, metric, published, length, settings in _TRIALS:
+            measured = scores[length][settings].get(metric) if length in scores else None
+            yield Row(table, setting, metric, published, measured)
 
     def _choose_passages(self, form: Form) -> list[Choice | None]:
         console.print("choosing passages")
@@ -132,11 +152,13 @@ class Reproduction:
         ]
         return system.scorer("persona").choose(contests)
 
-    def _load_generator(self, system: Paper) -> tuple[Generator, list[Grounding]]:
-        return system.generator(), Bot(system).ground(self._turns)
-
-    def _score_replies(self, system: Paper, settings: DecodingConfig) -> dict[str, float]:
-        console.print(f"decoding with {settings.model_dump(exclude_defaults=True) or 'beam 10'}")
-        generator, groundings = self._generator(system)
-        replies = generate_all(generator, self._turns, groundings, settings)
-        return score(self._turns, replies, REPLY_METRICS)
+    def _score_replies(
+        self, system: Paper, wanted: list[DecodingConfig]
+    ) -> dict[DecodingConfig, dict[str, float]]:
+        turns, settings = self._turns, list(dict.fromkeys(wanted))
+        choices = self._passages(persona_queries), self._personas(system, persona_queries)
+        chosen = groundings(turns, *choices, system.persona_threshold())
+        console.print(f"decoding with {len(settings)} setting(s)")
+        replies = generate_each(system.generator(), turns, chosen, settings)
+        scores = (score(turns, own, REPLY_METRICS) for own in replies)
+        return dict(zip(settings, scores, strict=True))
