@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from groundray.data.intents import intent
 from groundray.dialogue import Grounding, Likelihood, Reading, Reply, Turn
+from groundray.english.intents import intent
 from groundray.errors import GroundrayError, first_cause
 from groundray.hardware import SHAPES_OF_SEARCH, kernel_caches
 from groundray.pipeline import ReplyWriter, generate_all

@@ -24,8 +24,8 @@ from groundray.cli.options import Overrides, parse_overrides
 from groundray.cli.tables import print_table
 from groundray.data.documents.reading import read_documents
 from groundray.data.reading import SAMPLE, read_turns
-from groundray.data.words import sentences
 from groundray.dialogue import Passage
+from groundray.english.words import sentences
 from groundray.hardware import detect
 from groundray.networks.pretrained import load_encoder
 from groundray.retrieval.index.building import write_index

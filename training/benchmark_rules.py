@@ -12,7 +12,7 @@ import typer
 
 import groundray
 from groundray.cli.tables import print_table
-from groundray.data.words import sentences
+from groundray.english.words import sentences
 
 
 def read_examples(folder: Path) -> list[dict[str, Any]]:

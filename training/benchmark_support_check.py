@@ -11,7 +11,8 @@ import typer
 from groundray.cli.tables import print_table
 from groundray.config import SupportConfig
 from groundray.hardware import detect
-from groundray.reranking.support import Entailment, Support, keeps_to_words
+from groundray.reranking.entailment import Entailment
+from groundray.reranking.support import Support, keeps_to_words
 
 
 def main(folder: Path) -> None:

@@ -17,12 +17,12 @@ from writer_runs import SOURCES, Run, data
 
 from groundray.bot import Bot
 from groundray.data.reading import read_turns
-from groundray.data.words import sentences
 from groundray.dialogue import Reply, Turn
+from groundray.english.words import sentences
 from groundray.hybrid.plans import tag
 from groundray.metrics.scores import METRICS, score
+from groundray.reranking.entailment import Entailment
 from groundray.reranking.filters import contradicts
-from groundray.reranking.support import Entailment
 from groundray.systems import open_model
 from groundray.systems.base import Derive, System
 from groundray.text import all_words

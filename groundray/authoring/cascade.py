@@ -11,9 +11,9 @@ from groundray.hardware import Hardware
 from groundray.reranking.coherence import Coherence
 from groundray.reranking.consensus import Consensus
 from groundray.reranking.ensemble import BertScore, mean_agreement, meteor_matrix
+from groundray.reranking.entailment import Entailment
 from groundray.reranking.filters import Safety, contradicts, repeats
 from groundray.reranking.ranker import Ranker
-from groundray.reranking.support import Entailment
 
 # The setting that turns each on, and the system whose model has such a folder.
 _TRAINED = {"backward": ("mmi_weight", "dialogpt"), "coherence": ("coherent", "plato2")}

@@ -8,9 +8,10 @@ from typing import Any
 
 from groundray.cli.options import is_input, is_output, parse_overrides
 from groundray.cluster.bundle import Bundle
-from groundray.config import PLACES, flatten, read_yaml
+from groundray.config import PLACES
 from groundray.errors import GroundrayError
 from groundray.locations import location
+from groundray.settings import flatten, read_yaml
 from groundray.systems import SYSTEMS
 
 logger = logging.getLogger(__name__)

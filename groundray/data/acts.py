@@ -1,8 +1,8 @@
 """Labels for the tagger of dialogue acts."""
 
 from groundray.data.sets.daily import ACTS
-from groundray.data.words import sentences
 from groundray.dialogue import Turn
+from groundray.english.words import sentences
 
 
 def labelled_act(turn: Turn) -> list[tuple[str, str]]:

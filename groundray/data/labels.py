@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from groundray.data.spool import Spool
-from groundray.data.words import ADDRESSES_USER, Rarity, sentences, stems
 from groundray.dialogue import Turn
+from groundray.english.words import ADDRESSES_USER, Rarity, sentences, stems
 
 # A reply that takes less of its content than this from any passage was not written from one.
 _LEAST_COVER = 0.2

@@ -11,7 +11,6 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
-from groundray.config import Settings
 from groundray.decoding.adapter import Move, Scores
 from groundray.decoding.plain_adapter import parent_rows
 from groundray.decoding.prompts import Prompt
@@ -22,6 +21,7 @@ from groundray.networks.gpt2 import Gpt2
 from groundray.networks.layers import attention_bias, split_heads
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen, Live
+from groundray.settings import Settings
 
 Head = dict[str, Tensor]  # a weight and a bias
 _TEXT_TOKENS = 48

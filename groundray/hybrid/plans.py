@@ -5,9 +5,9 @@ import random
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from groundray.data.words import Rarity, sentences, stems
 from groundray.decoding.prompts import Field
 from groundray.dialogue import Passage
+from groundray.english.words import Rarity, sentences, stems
 from groundray.networks.classifier import Classifier
 
 Policy = Literal["knowledge-dependent", "knowledge-independent"]

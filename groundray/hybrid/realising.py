@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from groundray.authoring.author import NO_PASSAGE, Author, Draft
 from groundray.authoring.scripts import Ask, Script
 from groundray.config import DecodingConfig
-from groundray.data.words import sentences, stems, was_told
 from groundray.decoding.objective import Lesson, ReplyObjective
 from groundray.decoding.prompts import Prompt, Prompter, chat_fields
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Candidate, Grounding, Likelihood, Turn
+from groundray.english.words import sentences, stems, was_told
 from groundray.hybrid.plans import Facts, Frame, Policy, plan, tag
 from groundray.networks.classifier import Classifier
 

@@ -36,7 +36,7 @@ class Framer:
     def __init__(self, base: str | Path, max_tokens: int) -> None:
         self.tokens = Tokens(base)
         self._room = max_tokens - len(self.tokens.before)
-        self._between = self.tokens.pair_frame()[1][len(self.tokens.after) :]
+        self._between = self.tokens.pair_frame[1][len(self.tokens.after) :]
 
     def context(self, context: Context) -> Pair:
         facts, said = self._parts(context)

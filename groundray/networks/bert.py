@@ -24,6 +24,12 @@ def framed(tokens: Tokens, texts: Sequence[str], max_tokens: int) -> list[Pair]:
     return [Pair(ids, len(ids)) for ids in sequences]
 
 
+def paired(tokens: Tokens, first: list[int], second: list[int]) -> Pair:
+    opening, middle, closing = tokens.pair_frame
+    query = opening + first + middle
+    return Pair(query + second + closing, len(query))
+
+
 class PairNetwork(Protocol):
     def __call__(self, pairs: Sequence[Pair]) -> Tensor:
         """[pairs, labels]"""

@@ -13,10 +13,10 @@ from groundray.config import NetworkConfig
 from groundray.dialogue import Turn
 from groundray.hardware import Hardware
 from groundray.networks import pretrained
-from groundray.networks.batching import batch_tokens, run_batched
 from groundray.networks.bert import Pair, framed, pair_network
+from groundray.networks.scoring import PairScorer
 from groundray.networks.tokens import Tokens
-from groundray.networks.weights import Frozen, Live
+from groundray.networks.weights import Live
 from groundray.stages import Example
 
 
@@ -50,16 +50,11 @@ class LabelObjective:
 
 class Classifier:
     def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
-        model = pretrained.load_classifier(base)
-        self.labels: list[str] = [name for _, name in sorted(model.config.id2label.items())]
-        self._network = pair_network(model, Frozen(hardware))
-        self._tokens, self._max_tokens = Tokens(base), max_tokens
-        self._batch_tokens = batch_tokens(hardware)
+        self._scorer = PairScorer(pretrained.load_classifier(base), hardware)
+        self.labels, self._tokens, self._max_tokens = self._scorer.labels, Tokens(base), max_tokens
 
-    @torch.inference_mode()
     def logits(self, texts: Sequence[str]) -> Tensor:
-        pairs = framed(self._tokens, texts, self._max_tokens)
-        return run_batched(self._network, pairs, self._batch_tokens).view(-1, len(self.labels))
+        return self._scorer(framed(self._tokens, texts, self._max_tokens))
 
     def label(self, texts: Sequence[str]) -> list[str]:
         return [self.labels[best] for best in self.logits(texts).argmax(1).tolist()]

@@ -6,8 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from groundray.config import Settings
 from groundray.networks.interaction import Patterns, attend_to, cosines, importance, perceptron
+from groundray.settings import Settings
 
 _FEATURES = 64
 _LEVEL_WEIGHTS = {"utterance": 2.0, "local": 1.0, "global": 1.0}

@@ -7,8 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundray.config import Settings
 from groundray.networks.layers import Packing, Parts, attention_bias, split_heads
+from groundray.settings import Settings
 
 
 class EvolvedShape(Settings):

@@ -7,8 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundray.config import Settings
 from groundray.networks.interaction import Patterns, attend_to, cosines, importance, perceptron
+from groundray.settings import Settings
 
 _HEADS = 8
 _FILTERS = 16, 16

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from groundray.config import read_yaml
+from groundray.settings import read_yaml
 
 
 def read_rehearsal() -> list[tuple[str, str]]:

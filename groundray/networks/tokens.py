@@ -1,6 +1,7 @@
 """Users' text as token ids."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from groundray.networks.pretrained import load_tokenizer
@@ -30,6 +31,7 @@ class Tokens:
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         return [text.strip() for text in self._backend.decode_batch(sequences)]
 
+    @cached_property
     def pair_frame(self) -> list[list[int]]:
         """The special tokens before, between and after the two texts of a pair."""
         return self._frame("a", "a")

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from groundray.config import RerankersConfig
-from groundray.data.abuse import Abuse
 from groundray.data.reading import read_lines
-from groundray.data.words import stems
 from groundray.dialogue import Turn
+from groundray.english.abuse import Abuse
+from groundray.english.words import stems
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
 from groundray.locations import location
 from groundray.networks.classifier import Classifier
-from groundray.reranking.support import Entailment
+from groundray.reranking.entailment import Entailment
 from groundray.text import all_words
 
 _HARMFUL = {"toxic", "toxicity", "offensive", "hate", "unsafe"}

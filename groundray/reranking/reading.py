@@ -7,12 +7,12 @@ from typing import NamedTuple
 from scipy.special import expit
 
 from groundray.config import ReaderConfig
-from groundray.data import questions
-from groundray.data.asking import Asking
-from groundray.data.cases import depends_on_user
-from groundray.data.intents import intent
-from groundray.data.words import stems
 from groundray.dialogue import Grounding, Reading, ScoredPassage, Turn
+from groundray.english import questions
+from groundray.english.asking import Asking
+from groundray.english.cases import depends_on_user
+from groundray.english.intents import intent
+from groundray.english.words import stems
 from groundray.reranking import reader
 from groundray.reranking.reader import Inquiry, Reader
 from groundray.reranking.verdicts import Verdict, verdict

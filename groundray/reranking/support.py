@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-import torch
-
-from groundray.data import questions
-from groundray.data.words import ADDRESSES_USER, NEGATION, Words, all_stems, names, sentences, stems
 from groundray.dialogue import Candidate, Grounding, Turn
-from groundray.errors import GroundrayError
-from groundray.hardware import Hardware
-from groundray.networks.bert import Pair, pair_network
-from groundray.networks.pretrained import load_classifier
-from groundray.networks.tokens import Tokens
-from groundray.networks.weights import Frozen
+from groundray.english import questions
+from groundray.english.words import (
+    ADDRESSES_USER,
+    NEGATION,
+    Words,
+    all_stems,
+    names,
+    sentences,
+    stems,
+)
+from groundray.reranking.entailment import Entailment
 
 _TRIES = 3  # candidates that are put to the entailment model
 _NEW_WORDS = 3  # content words from neither the passages, the persona nor the question
@@ -33,29 +33,6 @@ _ASKS_FIGURE = re.compile(
     re.IGNORECASE,
 )
 _SECOND_PERSON = {"i": "you", "i'm": "you're", "am": "are", "my": "your", "me": "you"}
-
-
-class Entailment:
-    def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
-        model = load_classifier(base)
-        labels = {name.lower(): index for index, name in model.config.id2label.items()}
-        if "entailment" not in labels:
-            raise GroundrayError(f"support.base must be an entailment model, and {base} is not")
-        self._labels = labels
-        self._network = pair_network(model, Frozen(hardware))
-        self._tokens = Tokens(base)
-        self._frame = self._tokens.pair_frame()
-        self._room = max_tokens - sum(map(len, self._frame))
-
-    @torch.inference_mode()
-    def __call__(self, premise: str, claim: str, label: str = "entailment") -> float:
-        given, claimed = self._tokens.encode([premise, claim])
-        if len(claimed) >= self._room or label not in self._labels:
-            return 0.0
-        opening, middle, closing = self._frame
-        first = opening + given[: self._room - len(claimed)] + middle
-        logits = self._network([Pair(first + claimed + closing, len(first))])
-        return float(logits.softmax(1)[0, self._labels[label]])
 
 
 class Support:

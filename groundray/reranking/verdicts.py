@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from groundray.config import ReaderConfig
-from groundray.data.questions import asked, is_personal
-from groundray.data.rules import Rule, find_rule, is_hedged, stated, statements
-from groundray.data.words import stems
+from groundray.english.questions import asked, is_personal
+from groundray.english.rules import Rule, find_rule, is_hedged, stated, statements
+from groundray.english.words import stems
 from groundray.reranking.reader import Inquiry, decides
 
 _MOST_CONDITIONS = 8

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from groundray.data.dialogues import group_dialogues
-from groundray.data.words import stems
 from groundray.dialogue import Turn
+from groundray.english.words import stems
 from groundray.retrieval.windows import windows
 
 _MOST_RIVALS = 15

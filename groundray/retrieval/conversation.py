@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from groundray.data.words import names
 from groundray.dialogue import Turn
+from groundray.english.words import names
 from groundray.retrieval.cross_encoder import Query
 
 _EARLIER_MESSAGES = 24

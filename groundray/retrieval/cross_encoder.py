@@ -5,16 +5,13 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
-from groundray.networks.batching import batch_tokens, run_batched
-from groundray.networks.bert import Pair, pair_network
+from groundray.networks.bert import Pair, paired
 from groundray.networks.pretrained import load_cross_encoder
+from groundray.networks.scoring import PairScorer
 from groundray.networks.tokens import Tokens
-from groundray.networks.weights import Frozen
 from groundray.retrieval.windows import Window
 
 
@@ -37,8 +34,7 @@ class PairEncoder:
 
     def __init__(self, base: str | Path, max_tokens: int) -> None:
         self._tokens = Tokens(base)
-        self._frame = self._tokens.pair_frame()
-        self._room = max_tokens - sum(map(len, self._frame))
+        self._room = max_tokens - sum(map(len, self._tokens.pair_frame))
 
     def encode(self, requests: Sequence[tuple[Query, str]]) -> Encoded:
         texts = [
@@ -73,19 +69,15 @@ class PairEncoder:
         context = spare - min(len(text), spare // 2)
         before = before[:context]
         query = before + question + after[: context - len(before)]
-        opening, middle, closing = self._frame
-        first = opening + query + middle
-        return Pair(first + text[: self._room - len(query)] + closing, len(first))
+        return paired(self._tokens, query, text[: self._room - len(query)])
 
 
 class CrossEncoder:
     def __init__(self, base: str | Path, hardware: Hardware) -> None:
-        self._network = pair_network(load_cross_encoder(base), Frozen(hardware))
-        self._batch_tokens = batch_tokens(hardware)
+        self._scorer = PairScorer(load_cross_encoder(base), hardware)
 
-    @torch.inference_mode()
     def logits(self, pairs: Sequence[Pair]) -> list[float]:
-        return run_batched(self._network, pairs, self._batch_tokens).flatten().tolist()
+        return self._scorer(pairs).flatten().tolist()
 
 
 class Scored(NamedTuple):

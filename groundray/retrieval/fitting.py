@@ -12,8 +12,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from groundray.data.dialogues import group_dialogues, split_dialogues
-from groundray.data.words import Rarity
 from groundray.dialogue import Turn
+from groundray.english.words import Rarity
 from groundray.retrieval.contests import Contest, contests, labelled_window
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.domain import Domain

@@ -12,10 +12,10 @@ from itertools import chain
 import numpy as np
 from scipy.special import expit
 
-from groundray.data.asking import Asking
-from groundray.data.questions import is_personal
-from groundray.data.words import sentences, stems
 from groundray.dialogue import Grounding, Turn
+from groundray.english.asking import Asking
+from groundray.english.questions import is_personal
+from groundray.english.words import sentences, stems
 from groundray.retrieval.cross_encoder import Query, Scored, WindowRanker
 from groundray.retrieval.embedder import Embedder, Vectors
 from groundray.retrieval.scorers import softmax

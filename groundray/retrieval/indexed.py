@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Protocol, runtime_checkable
 
-from groundray.data.asking import Asking
 from groundray.dialogue import Grounding, ScoredPassage, Turn
+from groundray.english.asking import Asking
 from groundray.errors import GroundrayError
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.index.search import Hit, PassageIndex

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import torch
 from scipy.special import expit
 
-from groundray.data.words import stems
 from groundray.dialogue import Grounding, Turn
+from groundray.english.words import stems
 from groundray.hardware import Hardware
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from groundray.data.words import Rarity, Words, all_stems, bigrams, names, sentences, stems
+from groundray.english.words import Rarity, Words, all_stems, bigrams, names, sentences, stems
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Vectors
 

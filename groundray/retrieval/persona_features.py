@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from groundray.data.words import ADDRESSES_USER, Rarity, all_stems, names, sentences, stems
+from groundray.english.words import ADDRESSES_USER, Rarity, all_stems, names, sentences, stems
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Vectors
 from groundray.retrieval.passage_features import Features

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from groundray.data.words import Rarity
 from groundray.dialogue import Record
+from groundray.english.words import Rarity
 from groundray.retrieval.passage_features import Features
 
 Array = NDArray[np.float64]

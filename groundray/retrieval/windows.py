@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from groundray.data.words import sentences
 from groundray.dialogue import Passage, Turn
+from groundray.english.words import sentences
 
 # About the longest passage in FoCus, whose labels the selector was designed on.
 _WINDOW_CHARACTERS = 520

@@ -8,13 +8,14 @@ from pydantic import Field
 from ray import serve
 
 from groundray.cluster.session import FAST_SERVE, Cluster, current_cluster
-from groundray.config import ReplicaConfig, Settings
+from groundray.config import ReplicaConfig
 from groundray.hardware import SHAPES_OF_SEARCH, SHAPES_OF_TEXT, kernel_caches
 from groundray.serving.access import Access
 from groundray.serving.generation import Generation
 from groundray.serving.ingress import Ingress
 from groundray.serving.placement import Placement, place
 from groundray.serving.retrieval import Retrieval
+from groundray.settings import Settings
 from groundray.systems import open_model
 from groundray.systems.base import System
 

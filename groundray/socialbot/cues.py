@@ -4,7 +4,7 @@ import re
 from functools import partial
 from typing import Literal, NamedTuple
 
-from groundray.data.abuse import Abuse
+from groundray.english.abuse import Abuse
 
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 _ABOUT = r"(?:(?:talk|chat|speak|hear|know|learn|tell me)(?:ing)?(?: more)? about|discuss(?:ing)?)"

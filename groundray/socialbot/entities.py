@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from groundray.data.words import content_words
+from groundray.english.words import content_words
 from groundray.socialbot.cues import navigation
 from groundray.socialbot.state import State
 from groundray.text import all_words

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from groundray.config import Settings, read_yaml
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
+from groundray.settings import Settings, read_yaml
 
 
 class Movie(Settings):

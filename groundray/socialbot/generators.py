@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from groundray.authoring.author import NO_PASSAGE, Author
 from groundray.authoring.scripts import Script
-from groundray.data.intents import intent
-from groundray.data.words import Words, all_stems, sentences, stems, was_told
 from groundray.dialogue import Grounding, ScoredPassage
+from groundray.english.intents import intent
+from groundray.english.words import Words, all_stems, sentences, stems, was_told
 from groundray.reranking.support import keeps_to_words
 from groundray.socialbot import cues
 from groundray.socialbot.bids import Bid, Priority, PromptPriority, Responder, Situation

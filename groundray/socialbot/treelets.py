@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from groundray.config import Settings, read_yaml
+from groundray.settings import Settings, read_yaml
 from groundray.socialbot import cues
 from groundray.socialbot.bids import Bid, Priority, PromptPriority, Responder, Situation
 from groundray.socialbot.state import State

@@ -7,9 +7,10 @@ from os import PathLike
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from groundray.config import PLACES, flatten, read_yaml
+from groundray.config import PLACES
 from groundray.errors import GroundrayError
 from groundray.locations import Location, Remote, location
+from groundray.settings import flatten, read_yaml
 from groundray.storage import read_manifest
 
 if TYPE_CHECKING:

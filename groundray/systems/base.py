@@ -19,9 +19,10 @@ from groundray.matching.encoder import Encoder
 from groundray.matching.first_stage import Shortlisted
 from groundray.networks.pretrained import locate
 from groundray.pipeline import Quoter, ReplyWriter, retrieve_then_generate
+from groundray.reranking.entailment import Entailment
 from groundray.reranking.reader import Reader
 from groundray.reranking.reading import THRESHOLD, Checked
-from groundray.reranking.support import Entailment, Support
+from groundray.reranking.support import Support
 from groundray.retrieval.index.layout import read_index_manifest
 from groundray.retrieval.index.search import PassageIndex
 from groundray.retrieval.indexed import Indexed

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from groundray.authoring.scripts import Ask, ask_all
-from groundray.config import DecodingConfig, NetworkConfig, Settings
+from groundray.config import DecodingConfig, NetworkConfig
 from groundray.data.spool import Subset
 from groundray.decoding.prompts import Layout, Prompt, chat_fields, with_all_personas
 from groundray.decoding.seq2seq import Seq2Seq
@@ -19,6 +19,7 @@ from groundray.hybrid.unlikelihood import UnlikelihoodObjective
 from groundray.matching.first_stage import Shortlisted
 from groundray.networks.classifier import LabelObjective
 from groundray.pipeline import ReplyWriter
+from groundray.settings import Settings
 from groundray.stages import Retriever
 from groundray.systems.base import Step, Train
 from groundray.systems.chatting import ChatConfig, Chatting, label_step

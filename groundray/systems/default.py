@@ -11,13 +11,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundray.config import BaseConfig, DecodingConfig, NetworkConfig, Settings, SystemConfig
-from groundray.data.words import all_stems, stems
+from groundray.config import BaseConfig, DecodingConfig, NetworkConfig, SystemConfig
 from groundray.decoding.history import VIEWS
 from groundray.decoding.objective import ReplyObjective
 from groundray.decoding.prompts import Field as PromptField
 from groundray.decoding.prompts import grounding_fields
 from groundray.dialogue import Grounding, Turn
+from groundray.english.words import all_stems, stems
 from groundray.networks import pretrained
 from groundray.pipeline import ReplyWriter
 from groundray.reranking.calibration import fit_familiar_threshold
@@ -31,6 +31,7 @@ from groundray.retrieval.fitting import fit_selector
 from groundray.retrieval.general import PERSONA_THRESHOLD, GeneralSelector
 from groundray.retrieval.objectives import PassageObjective
 from groundray.retrieval.scorers import Scorers
+from groundray.settings import Settings
 from groundray.systems.base import Derive, Step, System, Train, require_passages
 from groundray.systems.pretrained import EMBEDDER, RANKER
 

@@ -9,7 +9,8 @@ from groundray.config import DecodingConfig
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.generative.causal import CausalObjective
-from groundray.generative.latent import CoherenceObjective, EachAct, LatentObjective
+from groundray.generative.evaluator import CoherenceObjective
+from groundray.generative.latent import EachAct, LatentObjective
 from groundray.pipeline import ReplyWriter
 from groundray.systems.base import Step, Train
 from groundray.systems.dialogpt import SAMPLING, Decoder, DecoderConfig

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from groundray.config import BaseConfig, Settings, SystemConfig
+from groundray.config import BaseConfig, SystemConfig
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.pipeline import Quoter
@@ -12,6 +12,7 @@ from groundray.retrieval.cross_encoder import WindowRanker
 from groundray.retrieval.embedder import Embedder
 from groundray.retrieval.general import PERSONA_THRESHOLD, GeneralSelector
 from groundray.retrieval.index.layout import DEFAULT_ENCODER
+from groundray.settings import Settings
 from groundray.systems.base import Step, System
 
 RANKER = BaseConfig(base="cross-encoder/ms-marco-MiniLM-L6-v2")

@@ -9,8 +9,8 @@ from groundray.config import DecodingConfig
 from groundray.decoding.causal import Causal
 from groundray.decoding.gpt2_adapter import Gpt2Adapter
 from groundray.dialogue import Turn
+from groundray.generative.evaluator import CoherenceObjective
 from groundray.generative.flow import FlowObjective, ShiftedObjective, planning_model, plans
-from groundray.generative.latent import CoherenceObjective
 from groundray.networks.pretrained import load_gpt2
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen

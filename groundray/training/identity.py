@@ -5,8 +5,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from groundray.config import Settings, flatten
 from groundray.dialogue import Turn
+from groundray.settings import Settings, flatten
 from groundray.systems.base import System
 
 # Settings that a resumed run may change, since the weights do not depend on them.

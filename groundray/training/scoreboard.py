@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from groundray import storage
-from groundray.config import DecodingConfig, flatten
+from groundray.config import DecodingConfig
 from groundray.dialogue import Turn
 from groundray.locations import Location
 from groundray.progress import console
+from groundray.settings import flatten
 from groundray.systems.base import System
 from groundray.training.identity import describe_turns
 

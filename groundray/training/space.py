@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
-from groundray.config import RERANKING, DecodingConfig, Settings, read_yaml
+from groundray.config import RERANKING, DecodingConfig
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location
+from groundray.settings import Settings, read_yaml
 
 _SAMPLING = {"samples", "temperature", "top_k", "top_p", "seed"}
 _CONSENSUS = {"passage_weight", "splice_tokens"}

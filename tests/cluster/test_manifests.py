@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from groundray.cli.options import parse_overrides
-from groundray.config import read_yaml
+from groundray.settings import read_yaml
 from groundray.systems import DEFAULT_SYSTEM, new_system
 from tests.cluster.parsing import parse
 

@@ -7,7 +7,8 @@ from groundray.dialogue import Candidate, Grounding, Reading
 from groundray.hardware import detect
 from groundray.networks.pretrained import locate
 from groundray.reranking.calibration import best_threshold
-from groundray.reranking.support import Entailment, Support
+from groundray.reranking.entailment import Entailment
+from groundray.reranking.support import Support
 from tests.commands import chat
 
 DOGS = "Dogs are not allowed inside the museum, except for assistance dogs."

@@ -7,8 +7,8 @@ from pathlib import Path
 import httpx
 
 from groundray.cluster.session import ray_session
-from groundray.config import read_yaml
 from groundray.serving.server import claim_port
+from groundray.settings import read_yaml
 
 with ray_session():
     from ray import serve

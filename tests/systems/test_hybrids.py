@@ -10,10 +10,10 @@ import torch
 from groundray.authoring.scripts import Ask, ask_all
 from groundray.bot import Bot
 from groundray.config import DecodingConfig
-from groundray.data.words import sentences
 from groundray.decoding.prompts import Prompt
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.dialogue import Grounding, Message, Passage
+from groundray.english.words import sentences
 from groundray.hardware import detect
 from groundray.hybrid import blender
 from groundray.hybrid.marginals import APART, BY_SEQUENCE

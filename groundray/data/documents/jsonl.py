@@ -1,11 +1,11 @@
 """Passages that are already split, one a line."""
 
-import json
 import logging
 
 from pydantic import ValidationError
 
 from groundray.data.documents.blocks import tidy
+from groundray.data.files import parse
 from groundray.dialogue import Passage
 from groundray.errors import GroundrayError, first_cause
 
@@ -19,14 +19,11 @@ def read_jsonl(content: bytes, source: str) -> list[Passage]:
         if not line.strip():
             continue
         try:
-            value = json.loads(line)
+            value = parse(line, number)
             fields = {"text": value} if isinstance(value, str) else value
             if not isinstance(fields, dict):
                 raise GroundrayError(f'line {number}: expected a string, or an object with "text"')
             passage = Passage.model_validate(fields | {"source": fields.get("source") or source})
-        except json.JSONDecodeError as error:
-            place = f"line {number}, column {error.colno}"
-            raise GroundrayError(f"{place}: not valid JSON: {error.msg}") from None
         except ValidationError as error:
             raise GroundrayError(f"line {number}: {first_cause(error)}") from None
         unknown |= fields.keys() - Passage.model_fields.keys()

@@ -15,9 +15,10 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
-from groundray.config import BaseConfig, Settings
+from groundray.config import BaseConfig
 from groundray.errors import GroundrayError, first_cause
 from groundray.locations import Location, Remote
+from groundray.settings import Settings
 from groundray.storage import check_files, download, write_lines
 
 FORMAT_VERSION = 1

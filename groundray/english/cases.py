@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from groundray.data.words import stems
+from groundray.english.words import stems
 
 _OWN_AMOUNT = re.compile(
     r"\bwhat(?:.s| is) my\b|\b(?:to|for) me\b"

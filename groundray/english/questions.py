@@ -2,7 +2,7 @@
 
 import re
 
-from groundray.data.words import NEGATION, content_words, sentences
+from groundray.english.words import NEGATION, content_words, sentences
 
 _AUXILIARY = (
     r"(?:(?:am|is|are|was|were|do|does|did|has|have|had|could|would|should|must)(?:n['\u2019]t)?"

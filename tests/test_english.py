@@ -2,11 +2,11 @@
 
 import pytest
 
-from groundray.data import questions
-from groundray.data.asking import Asking
-from groundray.data.cases import depends_on_user
-from groundray.data.intents import intent
-from groundray.data.rules import find_rule, is_hedged, stated
+from groundray.english import questions
+from groundray.english.asking import Asking
+from groundray.english.cases import depends_on_user
+from groundray.english.intents import intent
+from groundray.english.rules import find_rule, is_hedged, stated
 from tests.commands import chat
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from groundray.data.words import NEGATION, Words, sentences, stems
+from groundray.english.words import NEGATION, Words, sentences, stems
 
 _ITEM = re.compile(r"(?:^|\n)\s*(?:[*\u2022-]|\d+[.)])\s+")
 _HEADING = re.compile(r"^\s*#.*\n", re.MULTILINE)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from groundray.data.intents import intent
-from groundray.data.questions import asked, is_question, leans_on_history, plain
 from groundray.dialogue import Turn
+from groundray.english.intents import intent
+from groundray.english.questions import asked, is_question, leans_on_history, plain
 
 _OFFERS_HELP = re.compile(r"\b(anything else|help|like to know)\b", re.IGNORECASE)
 _WORDS_OF_A_MESSAGE, _EARLIER_QUESTIONS = 40, 3

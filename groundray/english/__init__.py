@@ -1,0 +1,1 @@
+"""What the wording of an English text says, found without a network."""
