@@ -36,6 +36,7 @@ PLANNED = {"generator.max_tokens": 64}
 GPT2 = {"generator.base": "distilbert/distilgpt2", "generator.max_tokens": 32}
 EVOLVED = GPT2 | {"network": "evolved", "evolved.vocabulary": 2000, "generator.epochs": 2}
 NO_BLOCKING, NO_UNLIKELIHOOD = {"decoding.no_repeat_ngram_size": 0}, {"unlikelihood.weight": 0}
+GREEDY = {"decoding.strategy": "greedy"}
 SAMPLED = {"sampled": {"decoding": {"strategy": "sample", "samples": 8, "top_k": 20}}}
 RUNS = {
     "rag": Run("rag", "focus", AUGMENTED, scored=100),
@@ -70,7 +71,7 @@ RUNS = {
     ),
     "meena": Run("meena", "empathy", EVOLVED, {"one sample": {"decoding.samples": 1}}),
     "no-branches": Run("meena", "empathy", EVOLVED | {"evolved.branches": False}),
-    "style": Run("style", "empathy", GPT2 | {"style_of": "user"}, answered=192),
+    "style": Run("style", "empathy", GPT2 | {"style_of": "user"}, {"greedy": GREEDY}, answered=192),
     "pplm": Run(
         "style",
         "empathy",

@@ -42,7 +42,7 @@ class StyleConfig(DecoderConfig):
     matcher: NetworkConfig = SMALL_ENCODER
     pplm: PplmConfig = PplmConfig()
     decoding: DecodingConfig = DecodingConfig(
-        beam_size=4, min_length=10, max_length=48, no_repeat_ngram_size=3, block_context=True
+        beam_size=4, min_length=20, max_length=48, no_repeat_ngram_size=3, block_context=True
     )
 
 
