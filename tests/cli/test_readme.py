@@ -45,8 +45,9 @@ def test_its_commands_run_in_their_order(tmp_path, tiny_default, tiny_cross_enco
     with ExitStack() as server:
         for program, *words in readme_commands():
             words += [option for word in words[:2] for option in tiny.get(word, [])]
-            if program == "groundray" and words[0] == "serve":
+            if program != "curl":
                 server.close()
+            if program == "groundray" and words[0] == "serve":
                 process = server.enter_context(running(*words, "--port", 0, cwd=tmp_path))
                 url = process.stdout.readline().strip()
                 assert url.startswith("http://127.0.0.1:")
