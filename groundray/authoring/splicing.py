@@ -14,6 +14,7 @@ Ids = tuple[int, ...]
 
 # In log-probability. Splices that fall further behind the reply they replace are mostly broken.
 _MARGIN = 1.0
+_MOST = 1024  # replies that repeat themselves meet in countless places
 
 
 def better_splice(
@@ -55,7 +56,12 @@ def splices(ranked: Sequence[Candidate], settings: DecodingConfig) -> list[Ids]:
         and ids[: len(streamed)] == streamed
         and ids not in distinct
     )
-    return list(dict.fromkeys(joined))
+    kept: dict[Ids, None] = {}
+    for ids in joined:
+        kept[ids] = None
+        if len(kept) == _MOST:
+            break
+    return list(kept)
 
 
 def _joins(opening: Ids, ending: Ids, overlap: int) -> Iterator[Ids]:

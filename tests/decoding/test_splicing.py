@@ -49,3 +49,8 @@ def test_the_winning_splice_stands_only_if_the_generator_finds_it_likely(log_pro
     with pytest.raises(StopIteration) as end:
         script.send([[scored]])
     assert end.value.value == [scored] * kept
+
+
+def test_replies_that_repeat_themselves_give_a_bounded_number():
+    babble = [candidate("XY" * 200 + chr(200 + n)) for n in range(40)]
+    assert len(spliced(*babble, candidate("a"), max_length=900)) == 1024
