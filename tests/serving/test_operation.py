@@ -77,7 +77,7 @@ def test_without_a_key_other_pages_are_refused(live, header):
 
 def test_the_surplus_gets_429(live):
     with ThreadPoolExecutor(5 * CAPACITY) as pool:
-        body = TURN | {"decoding": SLOW}
+        body = TURN | {"decoding": SLOW | {"min_length": 250, "max_length": 250}}
         answers = list(pool.map(lambda _: live.post("/v1/respond", body), range(5 * CAPACITY)))
     assert {answer.status_code for answer in answers} == {200, 429}
     assert all(answer.is_success or answer.headers["retry-after"] for answer in answers)
