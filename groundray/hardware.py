@@ -1,8 +1,10 @@
 """Device and precision, chosen from what the machine has."""
 
 import ctypes
+import logging
 import platform
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
@@ -12,6 +14,8 @@ _MALLOC = {-1: 128, -2: 64, -3: 32}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRES
 # Lengths of text seldom recur, but a search's numbers of rows do.
 SHAPES_OF_SEARCH, SHAPES_OF_TEXT = 256, 64
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Hardware:
@@ -19,6 +23,7 @@ class Hardware:
     dtype: torch.dtype
     has_int8: bool = False
     exact: bool = False
+    has_kernels: bool = False  # whether our Triton kernels run
 
     @property
     def is_cpu(self) -> bool:
@@ -39,7 +44,22 @@ def detect(device: str, exact: bool) -> Hardware:
         return Hardware(chosen, torch.float32, exact=True)
     # Without VNNI, 8-bit products are slow, and their sums overflow.
     has_int8 = chosen.type == "cpu" and torch.cpu._is_vnni_supported()
-    return Hardware(chosen, torch.bfloat16 if has_bf16 else torch.float32, has_int8)
+    has_kernels = chosen.type == "cuda" and has_bf16 and has_triton()
+    dtype = torch.bfloat16 if has_bf16 else torch.float32
+    return Hardware(chosen, dtype, has_int8, has_kernels=has_kernels)
+
+
+@cache
+def has_triton() -> bool:
+    """Triton comes with torch on Linux, but needs a C compiler and Python's headers."""
+    try:
+        import triton
+
+        triton.runtime.driver.active.get_current_target()
+    except Exception as error:
+        logger.warning("the GPU runs without its fastest kernels, since Triton fails: %s", error)
+        return False
+    return True
 
 
 def kernel_caches(shapes: int) -> dict[str, str]:

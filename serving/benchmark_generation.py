@@ -6,13 +6,14 @@ python serving/benchmark_generation.py MODEL --data FILE
 
 import tempfile
 from collections.abc import Callable
+from operator import eq
 from pathlib import Path
+from statistics import mean
 from typing import Annotated
 
-import ctranslate2
 import torch
 import typer
-from side_by_side import spread_sample, time_in_turn
+from side_by_side import plan_batches, spread_sample, time_in_turn
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import groundray
@@ -44,6 +45,8 @@ def generate(
 
 
 def translate(folder: Path, prompts: list[str], decoding: DecodingConfig, device: str) -> Contender:
+    import ctranslate2
+
     tokenizer = AutoTokenizer.from_pretrained(folder)
     precision = "int8" if device == "cpu" else "float16"
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,12 +79,17 @@ def main(
     batch: Annotated[list[int] | None, typer.Option(help="Default: 1 and 16.")] = None,
     beam: int = 10,
     with_generate: bool = True,
+    with_ctranslate2: bool = True,
+    reply_tokens: Annotated[int | None, typer.Option(help="For seeded weights.")] = None,
 ) -> None:
+    lengths = dict.fromkeys(("min_length", "max_length"), reply_tokens) if reply_tokens else {}
+    usual = groundray.load(model).system.config.decoding.model_dump() | lengths
     # The peers lack the paper's length penalty. With none, all search for the same reply.
-    settings = {"checks": False, "decoding": {"strategy": "beam", "beam_size": beam, "alpha": 0}}
+    same = {"strategy": "beam", "beam_size": beam, "alpha": 0} | lengths
+    settings = {"checks": False, "decoding": same}
     bot = groundray.load(model, settings)
-    usual = groundray.load(model).system.config.decoding
-    chosen = spread_sample(data, turns)
+    plans, count = plan_batches(batch or [1, 16], turns)
+    chosen = spread_sample(data, count)
     groundings = bot.ground(chosen)
     decoding, device = bot.system.config.decoding, bot.system.hardware().device.type
     given = model / "generator", bot.prompts(chosen, groundings), decoding, device
@@ -90,23 +98,24 @@ def main(
         own = groundray.load(model, settings | changes)
         return lambda span: [one.reply for one in own.generate(chosen[span], groundings[span])]
 
-    half = torch.bfloat16 if device == "cpu" else torch.float16
     contenders = {
         "groundray": ours({}),
         "groundray, exact": ours({"exact": True}),
-        "groundray, its own settings": ours({"decoding": usual.model_dump()}),
-        "CTranslate2": translate(*given),
+        "groundray, its own settings": ours({"decoding": usual}),
     }
-    for dtype in (torch.float32, half) if with_generate else ():
+    if with_ctranslate2:
+        contenders["CTranslate2"] = translate(*given)
+    dtypes = (torch.float32, torch.bfloat16) if device == "cpu" else (torch.float16,)
+    for dtype in dtypes if with_generate else ():
         contenders[f"generate(), {str(dtype).removeprefix('torch.')}"] = generate(*given, dtype)
     rows = []
-    for size in batch or [1, 16]:
-        milliseconds, replies = time_in_turn(contenders, len(chosen), size)
+    for size, batches in plans.items():
+        milliseconds, replies = time_in_turn(contenders, batches)
         for name, spent in milliseconds.items():
-            same = sum(map(str.__eq__, replies[name], replies["groundray, exact"]))
-            rows.append([size, name, round(spent), spent / milliseconds["groundray"], same])
-    print(f"{device}, {torch.get_num_threads()} threads, beam {beam}, {len(chosen)} turns")
-    print_table(["Batch", "", "ms a turn", "Time / groundray's", "Same as exact"], rows)
+            agree = 100.0 * mean(map(eq, replies[name], replies["groundray, exact"]))
+            rows.append([size, name, spent, spent / milliseconds["groundray"], agree])
+    print(f"{device}, {torch.get_num_threads()} threads, beam {beam}")
+    print_table(["Batch", "", "ms a turn", "Time / groundray's", "Same as exact, %"], rows)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,19 @@ python serving/benchmark_grounding.py MODEL paper --data FILE
 """
 
 from collections.abc import Callable
+from operator import eq
 from pathlib import Path
+from statistics import mean
 from typing import Annotated
 
 import torch
 import typer
 from sentence_transformers import CrossEncoder
-from side_by_side import spread_sample, time_in_turn
+from side_by_side import plan_batches, spread_sample, time_in_turn
 from stock_grounding import CROSS_ENCODER, choose
 
 import groundray
+from groundray.cli.options import Overrides, parse_overrides
 from groundray.cli.tables import print_table
 from groundray.dialogue import Turn
 from groundray.networks.pretrained import locate
@@ -32,24 +35,25 @@ def main(
     data: Annotated[Path, typer.Option(help="Turns that each have personas and passages.")],
     turns: int = 32,
     batch: Annotated[list[int] | None, typer.Option(help="Default: 1 and 16.")] = None,
+    overrides: Overrides = None,
 ) -> None:
-    chosen = spread_sample(data, turns)
+    plans, count = plan_batches(batch or [1, 16], turns)
+    chosen = spread_sample(data, count)
 
     def ours(model: str) -> Contender:
-        bot = groundray.load(model, {"checks": False})
+        bot = groundray.load(model, {"checks": False, **parse_overrides(overrides)})
         return lambda span: [grounding.knowledge_index for grounding in bot.ground(chosen[span])]
 
     peers = {"fp32": stock(chosen, torch.float32), "bf16": stock(chosen, torch.bfloat16)}
     contenders = peers | {model: ours(model) for model in models}
     rows = []
-    for size in batch or [1, 16]:
-        milliseconds, choices = time_in_turn(contenders, len(chosen), size)
+    for size, batches in plans.items():
+        milliseconds, choices = time_in_turn(contenders, batches)
+        labels = [turn.knowledge_index for span in batches[1:] for turn in chosen[span]]
         for name, spent in milliseconds.items():
-            right = sum(i == t.knowledge_index for i, t in zip(choices[name], chosen, strict=True))
-            rows.append(
-                [size, name, round(spent), *(milliseconds[p] / spent for p in peers), right]
-            )
-    print_table(["Batch", "", "ms a turn", "Speed / fp32's", "/ bf16's", "Right"], rows)
+            right = 100.0 * mean(map(eq, choices[name], labels))
+            rows.append([size, name, spent, *(milliseconds[p] / spent for p in peers), right])
+    print_table(["Batch", "", "ms a turn", "Speed / fp32's", "/ bf16's", "Right, %"], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import torch
 import typer
-from side_by_side import spread_sample, time_in_turn
+from side_by_side import plan_batches, spread_sample, time_in_turn
 from transformers import AutoModelForCausalLM
 
 from groundray.authoring.scripts import Ask, ask_all
@@ -33,7 +33,8 @@ def main(
     hardware, folder = detect("auto", exact=False), locate(base)
     model = Causal.load(folder, hardware, PROMPT_TOKENS)
     joiner, end = Joiner(model.tokens, PROMPT_TOKENS), model.tokens.end
-    prompts = [joiner(turn, Grounding.labelled(turn)) for turn in spread_sample(data, turns)]
+    plans, count = plan_batches([1], turns)
+    prompts = [joiner(turn, Grounding.labelled(turn)) for turn in spread_sample(data, count)]
     settings = SAMPLING.override({"min_length": tokens, "max_length": tokens})
 
     def ours(span: slice) -> list[str]:
@@ -60,7 +61,7 @@ def main(
     contenders = {"groundray": ours}
     contenders |= {f"generate(), {one}": generate(one) for one in (torch.float32, torch.bfloat16)}
     settle_memory()
-    milliseconds, _ = time_in_turn(contenders, len(prompts), 1)
+    milliseconds, _ = time_in_turn(contenders, plans[1])
     length = sum(len(prompt.ids) for prompt in prompts) // len(prompts)
     print(f"{hardware}, {torch.get_num_threads()} threads, {length} tokens a prompt")
     rows = [

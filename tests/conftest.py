@@ -3,6 +3,10 @@ import signal
 from pathlib import Path
 
 import pytest
+import torch
+
+# With no GPU, Triton interprets the kernels. It reads this when it is imported.
+os.environ.setdefault("TRITON_INTERPRET", str(int(not torch.cuda.is_available())))
 
 from groundray.data.reading import SAMPLE, read_turns
 from groundray.locations import location

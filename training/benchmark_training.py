@@ -3,22 +3,24 @@
 pip install ".[benchmarks]"
 python training/benchmark_training.py --data FILE
 
-Both take the same number of turns a step, in bf16, grouped by length, and go through the same
-turns once. The time is that of every step after the first.
+Both train the same weights on the same number of turns a step, in bf16, grouped by length, and go
+through the same turns once. The time is that of every step after the warm-up.
 """
 
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import transformers
 import typer
 
+from groundray.cli.options import Overrides, parse_overrides
 from groundray.cli.tables import print_table
 from groundray.cluster.session import ray_session
 from groundray.data.reading import read_turns
-from groundray.networks.pretrained import load_seq2seq, load_tokenizer
+from groundray.networks.pretrained import load_tokenizer
 from groundray.stages import Example
 from groundray.systems import new_system
 from groundray.systems.base import System, Train
@@ -34,14 +36,16 @@ class Clock(transformers.TrainerCallback):
 
 
 def stock(step: Train, examples: list[Example], folder: Path) -> list[float]:
-    model, clock = load_seq2seq(step.config.base), Clock()
+    model, clock = step.objective.build(), Clock()
+    on_gpu = transformers.utils.is_torch_cuda_available()
     arguments = transformers.Seq2SeqTrainingArguments(
         str(folder),
         per_device_train_batch_size=step.config.batch_size,
         num_train_epochs=1,
         learning_rate=step.config.learning_rate,
         bf16=True,
-        use_cpu=not transformers.utils.is_torch_cuda_available(),
+        use_cpu=not on_gpu,
+        dataloader_num_workers=2 * on_gpu,
         train_sampling_strategy="group_by_length",
         save_strategy="no",
         disable_tqdm=True,
@@ -70,19 +74,25 @@ def main(
     system: str = "default",
     batch: int = 8,
     steps: int = 30,
+    warm_up: Annotated[int, typer.Option(min=1, help="Steps, in which kernels compile.")] = 1,
+    with_peer: bool = True,
+    overrides: Overrides = None,
 ) -> None:
-    untrained = new_system(system, {"generator.batch_size": batch, "generator.epochs": 1})
+    settings = {"generator.batch_size": batch, "generator.epochs": 1}
+    untrained = new_system(system, settings | parse_overrides(overrides))
     every = read_turns(data)
     turns = every[:: max(1, len(every) // (batch * steps))][: batch * steps]
     [step] = [one for one in untrained.steps(turns, []) if one.name == "generator"]
     assert isinstance(step, Train)
-    examples = step.objective.examples(turns)
+    examples = list(islice(cycle(step.objective.examples(turns)), batch * steps))
     with tempfile.TemporaryDirectory() as scratch:
-        times = {
-            "groundray": ours(untrained, step, examples, Path(scratch, "ours")),
-            "Seq2SeqTrainer": stock(step, examples, Path(scratch, "stock")),
-        }
-    rates = {name: batch * (len(own) - 1) / (own[-1] - own[0]) for name, own in times.items()}
+        times = {"groundray": ours(untrained, step, examples, Path(scratch, "ours"))}
+        if with_peer:
+            times["Seq2SeqTrainer"] = stock(step, examples, Path(scratch, "stock"))
+    rates = {
+        name: batch * (len(own) - warm_up) / (own[-1] - own[warm_up - 1])
+        for name, own in times.items()
+    }
     rows = [[name, rate, rates["groundray"] / rate] for name, rate in rates.items()]
     print_table([f"{batch} turns a step", "Turns a second", "groundray's / this"], rows)
 

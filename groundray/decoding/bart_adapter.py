@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.adapter import Move
 from groundray.decoding.cache import Attention, Replies, Sources, Step
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 from groundray.decoding.shortlist import COMMON, Shortlist
 from groundray.hardware import Hardware
 from groundray.networks.bart import Bart
@@ -72,9 +73,6 @@ class BartAdapter:
         return [move.state.shortlist.scores(*own, self._rare) for move, *own in parts]
 
     def _decode(self, step: Step) -> Tensor:
-        x = self._bart.embed_target(step.tokens, step.positions)
-        for index, layer in enumerate(self._bart.decoder):
-            x = layer.own.attention(x, partial(step.store_and_mix, Attention.to_reply, index))
-            x = layer.cross_attention(x, partial(step.mix, Attention.to_source, index))
-            x = layer.own.finish(x)
-        return x
+        to_reply = partial(step.store_and_mix, Attention.to_reply)
+        to_source = partial(step.mix, Attention.to_source)
+        return self._bart.decode(step.tokens, step.positions, to_reply, to_source)

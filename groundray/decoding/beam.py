@@ -1,35 +1,30 @@
 """A step of beam search. Greedy search is a beam of one."""
 
-import math
-from collections.abc import Sequence
-from heapq import heappush, heappushpop
+import numpy as np
+from numpy.typing import NDArray
 
-from groundray.decoding.hypotheses import Hypothesis, Node, Search
+from groundray.decoding.hypotheses import Choice, Facts
+from groundray.decoding.scores import Floats
 
 
-def advance_beams(search: Search, nodes: Sequence[Node]) -> None:
-    width, live = search.settings.width, search.live
+def choose_beams(width: int, facts: Facts, gains: Floats, ends: NDArray[np.bool_]) -> Choice:
+    """`ends` marks the options after which a reply is over."""
+    searches, count = facts["search"], gains.shape[1]
+    beams = np.arange(len(facts)) - searches.searchsorted(searches)
+    opening = beams == 0
+    firsts = opening.nonzero()[0]
+    costs = -facts["log_prob"][:, None] - gains
+    if len(facts) < len(firsts) * width:
+        given, costs = costs, np.full((len(firsts), width, count), np.inf)
+        costs[opening.cumsum() - 1, beams] = given
+    costs = costs.reshape(len(firsts), -1)
     # Each beam can end at most once, so twice the width always leaves enough that go on.
-    best: list[tuple[float, int, int]] = []
-    floor = -math.inf
-    for position, (beam, node) in enumerate(zip(live, nodes, strict=True)):
-        for gain, token in zip(*search.allowed(beam.tokens, node.options), strict=True):
-            if (total := beam.log_prob + gain) <= floor:
-                break
-            if len(best) < 2 * width:
-                heappush(best, (total, -position, token))
-            else:
-                floor = heappushpop(best, (total, -position, token))[0]
-    at_limit = len(live[0].tokens) + 1 >= search.settings.max_length
-    search.live = []
-    for rank, (total, minus_position, token) in enumerate(sorted(best, reverse=True)):
-        stem, node = live[-minus_position], nodes[-minus_position]
-        beam = Hypothesis((*stem.tokens, token), total, (*stem.path, node.place))
-        if token != search.end_token and not at_limit:
-            search.live.append(beam)
-            if len(search.live) == width:
-                break
-        elif rank < width:
-            search.finished.append(beam)
-    if len(search.finished) >= width:
-        search.live = []
+    best = costs.argsort(1)[:, : 2 * width]
+    possible = costs[np.arange(len(firsts))[:, None], best] < np.inf
+    options = best + count * firsts[:, None]
+    over = ends.take(options, mode="clip")
+    going = possible & ~over
+    taken = going & (going.cumsum(1) <= width)
+    taken[:, :width] = possible[:, :width]
+    parents, columns = np.divmod(options[taken], count)
+    return Choice(parents, columns, np.ones_like(parents))

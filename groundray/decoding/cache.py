@@ -1,7 +1,6 @@
 """Keys and values for decoding. Nothing is reordered, and no turn is padded to another's rows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundray.decoding.adapter import Move
+from groundray.decoding.scores import Ints
 from groundray.networks.ragged import Products, ranges
 
 
@@ -86,19 +86,19 @@ class Step:
     def __init__(
         self, moves: Sequence[Move], sources: Sequence[Sources], replies: Replies, places: int
     ) -> None:
-        def indices(values: Sequence[Any]) -> Tensor:
-            return torch.from_numpy(np.array(values, np.int32)).to(sources[0].bias.device)
+        def indices(values: Ints) -> Tensor:
+            return torch.from_numpy(values.astype(np.int32)).to(sources[0].bias.device)
 
         replies.widen(places)
         self._replies, self._attentions = replies, []
         self.turns = [indices(move.turns) for move in moves]
         self.sizes = [len(move.turns) for move in moves]
-        rows: list[tuple[int, int, int]] = []
+        rows = []
         for move, own, turns in zip(moves, sources, self.turns, strict=True):
-            paths = [(*path, place) for path, place in zip(move.paths, move.places, strict=True)]
+            paths = np.column_stack([move.paths, move.places])
             self._attentions.append(Attention(own, replies, turns, indices(paths)))
-            rows += zip(move.tokens, map(len, move.paths), move.places, strict=True)
-        self.tokens, self.positions, self._places = indices(rows).long().T
+            rows.append([move.tokens, np.full(len(paths), move.paths.shape[1]), move.places])
+        self.tokens, self.positions, self._places = indices(np.hstack(rows)).long()
 
     def mix(self, attend: _Attend, layer: int, queries: Tensor) -> Tensor:
         if len(self._attentions) == 1:

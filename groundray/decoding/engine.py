@@ -1,28 +1,35 @@
 """The one search loop. A batch call drains it; the server feeds it as requests arrive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Adapter, Move, Scores
+from groundray.decoding.adapter import Adapter, Move
+from groundray.decoding.branching import groups, in_order
+from groundray.decoding.hypotheses import FACTS, Frontier, Hypothesis, shared_start
+from groundray.decoding.places import Places, Seating
 from groundray.decoding.prompts import Prompt
-from groundray.decoding.sampling import likely_options
-from groundray.decoding.tree import Found, Tree
+from groundray.decoding.scores import Ints, StepScores
+from groundray.decoding.searches import Found, Request, Search, first_hypotheses
 
 _PATIENCE = 2
-_FIRST_PLACES = 512
 
 
-@dataclass
-class _Cohort:
+class _Running(NamedTuple):
+    request: Request
+    turn: int
+    searches: list[int]
+
+
+class _Cohort(NamedTuple):
     """Turns that started in the same step, and so have replies of one length."""
 
     state: Any
-    trees: dict[int, Tree]  # by their position among the sources
+    turns: range
 
 
 class Engine:
@@ -32,96 +39,122 @@ class Engine:
     """
 
     def __init__(self, adapter: Adapter, capacity: int, memory: int = 0) -> None:
-        self._adapter, self._capacity, self._memory = adapter, capacity, memory
-        self._tickets = count()
-        self._waiting: dict[int, Tree] = {}
-        self._running: dict[int, Tree] = {}
+        self._adapter, self._capacity = adapter, capacity
+        self._places = Places(memory, adapter.end_token)
+        self._tickets, self._turns, self._numbers = count(), count(), count(1)
+        self._waiting: dict[int, Request] = {}
+        self._running: dict[int, _Running] = {}
+        self._searches: dict[int, Search] = {}
         self._cohorts: list[_Cohort] = []
+        self._live = Frontier.blank(np.empty(0, FACTS))
+        self._room = capacity
         self._steps_waited = 0
-        self._places = 0
-        self._free: list[int] = []
 
     def add(self, prompt: Prompt, settings: Sequence[DecodingConfig]) -> int:
         """Each of `settings` gets the replies that it would get alone."""
         ticket = next(self._tickets)
-        self._waiting[ticket] = Tree(prompt, settings, self._adapter, self._memory)
+        self._waiting[ticket] = Request(prompt, settings)
         return ticket
 
     def cancel(self, ticket: int) -> None:
-        if tree := self._waiting.pop(ticket, None) or self._running.pop(ticket, None):
-            tree.active = []
+        self._waiting.pop(ticket, None)
+        if ticket in self._running:
+            others = self._live.facts["turn"] != self._leave(ticket).turn
+            self._keep(others.nonzero()[0])
 
     def settled(self, ticket: int) -> tuple[int, ...]:
         """The tokens that every hypothesis of a running turn starts with."""
-        return self._running[ticket].trunk() if ticket in self._running else ()
+        if ticket not in self._running:
+            return ()
+        request, turn, _ = self._running[ticket]
+        own = (self._live.facts["turn"] == turn).nonzero()[0]
+        finished = [one.tokens for search in request.searches for one in search.finished]
+        return shared_start(self._live.replies(own, len(self._adapter.start_tokens)) + finished)
 
     def step(self) -> dict[int, Found]:
         """Add a token to every running turn. Returns the hypotheses of those that finished."""
-        for cohort in self._cohorts:
-            cohort.trees = {turn: tree for turn, tree in cohort.trees.items() if tree.active}
-        self._cohorts = [cohort for cohort in self._cohorts if cohort.trees]
         self._admit()
-        self._free_places(sum(len(tree.unscored) for tree in self._running.values()))
-        asking = [c for c in self._cohorts if any(tree.unscored for tree in c.trees.values())]
-        moves = [self._move(cohort) for cohort in asking]
-        scored = self._adapter.step(moves, self._places) if moves else []
-        for cohort, move, scores in zip(asking, moves, scored, strict=True):
-            self._hand_out([*cohort.trees.values()], move.places, scores)
-        for tree in self._running.values():
-            tree.grow()
-        finished = [ticket for ticket, tree in self._running.items() if not tree.active]
-        return {ticket: self._running.pop(ticket).found() for ticket in finished}
+        if not (live := self._live):
+            return {}
+        seating = self._places.seat(live, distinct=len(self._searches) == len(self._running))
+        moves = self._moves(seating)
+        scores = StepScores(self._adapter.step(moves, self._places.count) if moves else [])
+        with torch.inference_mode():
+            choosing = groups(live, self._searches)
+            wanted = max(group.wanted for group in choosing)
+            options = self._places.hand_out(live, seating, scores.options(wanted), wanted)
+            parts = [one.branches(options, scores, seating.rows, self._adapter) for one in choosing]
+        branches = in_order(parts, live)
+        self._live = live.extended(branches, seating.places)
+        if branches.ended.any():
+            self._finish(branches.ended.nonzero()[0])
+        alive = set(self._live.facts["turn"].tolist())
+        over = [ticket for ticket, one in self._running.items() if one.turn not in alive]
+        return {ticket: self._leave(ticket).request.found() for ticket in over}
 
     def _admit(self) -> None:
         self._steps_waited = self._steps_waited + 1 if self._waiting else 0
         # Each cohort costs time in every step, so the more there are, the longer one gathers.
         if self._steps_waited <= _PATIENCE * max(0, len(self._cohorts) - 1):
             return
-        room = self._capacity - sum(tree.width for tree in self._running.values())
-        joining: dict[int, Tree] = {}
-        for ticket, tree in self._waiting.items():
-            if tree.width > room and (joining or self._running):
+        room = self._room
+        joining: dict[int, Request] = {}
+        for ticket, request in self._waiting.items():
+            if request.width > room and (joining or self._running):
                 # For the same reason, a queue joins in large groups.
-                if self._running and sum(t.width for t in joining.values()) < self._capacity // 3:
+                if self._running and self._room - room <= self._capacity // 3:
                     return
                 break
-            joining[ticket] = tree
-            room -= tree.width
-        self._steps_waited = 0
-        self._running |= {ticket: self._waiting.pop(ticket) for ticket in joining}
-        state = self._adapter.start([tree.prompt for tree in joining.values()])
-        self._cohorts.append(_Cohort(state, dict(enumerate(joining.values()))))
+            joining[ticket] = request
+            room -= request.width
+        state = self._adapter.start([request.prompt for request in joining.values()])
+        self._steps_waited, self._room = 0, room
+        turns, numbers = {}, list[int]()
+        for ticket, request in joining.items():
+            turn, searches = next(self._turns), {next(self._numbers): s for s in request.searches}
+            turns[turn] = self._waiting.pop(ticket)
+            self._running[ticket] = _Running(request, turn, list(searches))
+            self._searches |= searches
+            numbers += searches
+        self._cohorts.append(_Cohort(state, range(min(turns), max(turns) + 1)))
+        self._live = self._live.joined(first_hypotheses(turns, numbers, self._adapter.start_tokens))
 
-    def _free_places(self, needed: int) -> None:
-        """Take back the places that no hypothesis holds or may come to, and add more if few."""
-        if len(self._free) < needed:
-            held = set().union(*(tree.places() for tree in self._running.values()))
-            if len(held) + needed > self._places * 3 // 4:
-                self._places = max(_FIRST_PLACES, 2 * (len(held) + needed))
-            self._free = [place for place in reversed(range(self._places)) if place not in held]
+    def _moves(self, seating: Seating) -> list[Move]:
+        live, moves = self._live, []
+        turns = live.facts["turn"][seating.scored]
+        for state, numbers in self._cohorts:
+            first, end = turns.searchsorted((numbers.start, numbers.stop)).tolist()
+            if len(own := seating.scored[first:end]):
+                step = live.facts["length"][own[0]] - 1
+                rows = live.tokens[own, step], live.paths[own, :step], seating.places[own]
+                moves.append(Move(state, turns[first:end] - numbers.start, *rows))
+        return moves
 
-    def _move(self, cohort: _Cohort) -> Move:
-        rows = [(turn, one) for turn, t in cohort.trees.items() for one in t.unscored.values()]
-        start = self._adapter.start_tokens
-        return Move(
-            cohort.state,
-            turns=[turn for turn, _ in rows],
-            tokens=[one.tokens[-1] if one.tokens else start[len(one.path)] for _, one in rows],
-            paths=[one.path for _, one in rows],
-            places=[self._free.pop() for _ in rows],
-        )
+    def _finish(self, ended: Ints) -> None:
+        """A search is over once it has as many replies as it is wide."""
+        facts, going = self._live.facts, np.ones(len(self._live), bool)
+        going[ended] = False
+        replies = self._live.replies(ended, len(self._adapter.start_tokens))
+        details = facts[["search", "log_prob", "samples"]][ended].tolist()
+        for reply, (number, log_prob, samples) in zip(replies, details, strict=True):
+            self._searches[number].finished += [Hypothesis(reply, log_prob)] * samples
+        for number in {number for number, _, _ in details}:
+            if len(self._searches[number].finished) >= self._searches[number].width:
+                going[slice(*facts["search"].searchsorted((number, number + 1)))] = False
+        self._keep(going.nonzero()[0])
 
-    @torch.inference_mode()
-    def _hand_out(self, trees: list[Tree], places: list[int], scores: Scores) -> None:
-        searches = [search for tree in trees for search in tree.active]
-        needed = max(1, *(search.options_needed() for search in searches))
-        options = scores.options(needed)
-        rows = slice(0, 0)
-        for tree in trees:
-            rows = slice(rows.stop, rows.stop + len(tree.unscored))
-            unbounded = [s.settings.temperature for s in tree.active if not s.options_needed()]
-            if unbounded and tree.unscored:
-                options[rows] = likely_options(scores, rows, max(unbounded), needed)
-            if forced := tree.prompt.forced:
-                options[rows] = [scores.of(rows.start, forced[len(tree.active[0].live[0].tokens)])]
-            tree.receive(places[rows], options[rows])
+    def _keep(self, positions: Ints) -> None:
+        self._live = self._live.take(positions)
+        turns = self._live.facts["turn"]
+        self._cohorts = [
+            cohort
+            for cohort in self._cohorts
+            if turns.searchsorted(cohort.turns.start) < turns.searchsorted(cohort.turns.stop)
+        ]
+
+    def _leave(self, ticket: int) -> _Running:
+        running = self._running.pop(ticket)
+        self._room += running.request.width
+        for number in running.searches:
+            del self._searches[number]
+        return running

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.adapter import Move
 from groundray.decoding.cache import Attention, Replies, Sources, Step
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 from groundray.hardware import Hardware
 from groundray.networks.gpt2 import Gpt2
-from groundray.networks.layers import Packing, attention_bias
+from groundray.networks.packing import Packing, attention_bias
 from groundray.networks.weights import Frozen
 
 # From the states of the prompts, a vector for each that is added to every state of its reply.

@@ -1,14 +1,36 @@
-"""One search: its live and finished hypotheses, and the rules on what may come next."""
+"""Hypotheses. The live ones of all searches lie in one table, so that a step costs few calls."""
 
-from array import array
 from collections.abc import Iterable
-from hashlib import blake2b
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Options
-from groundray.decoding.prompts import Prompt
+import numpy as np
+from numpy.typing import NDArray
+
+from groundray.decoding.scores import Floats, Ints
+
+FACTS = np.dtype(
+    [
+        ("turn", "i8"),  # turns and searches are numbered as they start
+        ("search", "i8"),
+        ("group", "i8"),  # searches that choose by the same rule
+        ("seed", "u8"),
+        ("wanted", "i8"),  # of a row's best tokens
+        ("keeps", "i8"),  # whether its rows may serve later steps
+        ("samples", "i8"),  # when sampling, how many have taken this path
+        # These four count the start tokens too.
+        ("given", "i8"),  # tokens that are fixed beforehand
+        ("shortest", "i8"),
+        ("longest", "i8"),
+        ("length", "i8"),
+        ("digest", "u8"),  # of the tokens so far
+        ("log_prob", "f8"),
+    ]
+)
+Facts = NDArray[np.void]
+Digests = NDArray[np.uint64]
+NO_PLACE = -1
 
 
 def penalised(log_prob: float, length: int, alpha: float) -> float:
@@ -21,66 +43,78 @@ def shared_start(replies: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
     return tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
 
 
-class Node(NamedTuple):
-    """A scored row."""
-
-    place: int  # in the adapter's cache
-    options: Options
+def scrambled(values: Digests) -> Digests:
+    """One round of SplitMix64."""
+    values = values * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    values ^= values >> np.uint64(32)
+    return values
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]  # without the start tokens; with the end token, once it is reached
     log_prob: float
-    path: tuple[int, ...] = ()  # the places of the rows that led to it
-    samples: int = 1  # when sampling, how many have taken this path
 
     def score(self, alpha: float) -> float:
         return penalised(self.log_prob, len(self.tokens), alpha)
 
 
-class Search:
-    """`alpha` plays no part until the end, so one search serves every value of it."""
+class Choice(NamedTuple):
+    """The options that some hypotheses take, in the order of their searches."""
 
-    def __init__(self, prompt: Prompt, settings: DecodingConfig, end_token: int) -> None:
-        self.settings, self.end_token = settings, end_token
-        self.live = [Hypothesis((), 0.0, samples=settings.width)]
-        self.finished: list[Hypothesis] = []
-        self._seed = array("q", [settings.seed % 2**63, *prompt.ids]).tobytes()
-        self._blocked: dict[tuple[int, ...], set[int]] = {}  # what may not follow, by opening
-        size = settings.no_repeat_ngram_size
-        for text in prompt.blocked if size else ():
-            for end in range(size - 1, len(text)):
-                self._blocked.setdefault(tuple(text[end - size + 1 : end]), set()).add(text[end])
-        self._most_blocked = max(map(len, self._blocked.values()), default=0)
+    parents: Ints
+    columns: Ints
+    samples: Ints
 
-    def chance(self, tokens: tuple[int, ...]) -> float:
-        """A number from 0 to 1, fixed by the seed, the source and the reply so far.
 
-        So neither the batch nor what another sample drew can change a draw.
-        """
-        digest = blake2b(self._seed + array("q", tokens).tobytes(), digest_size=6).digest()
-        return int.from_bytes(digest) / 2**48
+class Branches(NamedTuple):
+    parents: Ints
+    tokens: Ints
+    gains: Floats
+    samples: Ints
+    ended: NDArray[np.bool_]
 
-    def options_needed(self) -> int:
-        """Of a row's best tokens. 0 stands for all."""
-        settings = self.settings
-        wanted = settings.top_k if settings.strategy == "sample" else settings.width + 1
-        may_be_banned = 1 + bool(settings.no_repeat_ngram_size) * len(self.live[0].tokens)
-        return wanted and wanted + may_be_banned + self._most_blocked
 
-    def allowed(self, tokens: tuple[int, ...], options: Options) -> Options:
-        banned = {self.end_token} if len(tokens) + 1 < self.settings.min_length else set()
-        if size := self.settings.no_repeat_ngram_size:
-            opening = tokens[len(tokens) - size + 1 :]
-            banned |= self._blocked.get(opening, set()) | {
-                tokens[start + size - 1]
-                for start in range(len(tokens) - size + 1)
-                if tokens[start : start + size - 1] == opening
-            }
-        if not banned or banned.isdisjoint(options[1]):
-            return options
-        kept = [place for place, token in enumerate(options[1]) if token not in banned]
-        return [options[0][place] for place in kept], [options[1][place] for place in kept]
+@dataclass(frozen=True)
+class Frontier:
+    """In the order of their searches."""
 
-    def best_first(self, alpha: float) -> list[Hypothesis]:
-        return sorted(self.finished, key=lambda found: -found.score(alpha))[: self.settings.width]
+    facts: Facts
+    tokens: Ints  # [hypotheses, longest]
+    paths: Ints  # the place of the row that scored what follows each token
+
+    @classmethod
+    def blank(cls, facts: Facts) -> Self:
+        shape = len(facts), facts["longest"].max(initial=0)
+        return cls(facts, np.zeros(shape, np.int32), np.full(shape, NO_PLACE, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def take(self, positions: Ints) -> "Frontier":
+        tokens, paths = self.tokens.take(positions, 0), self.paths.take(positions, 0)
+        return Frontier(self.facts.take(positions), tokens, paths)
+
+    def joined(self, later: "Frontier") -> "Frontier":
+        both = Frontier.blank(np.concatenate([self.facts, later.facts]))
+        for rows, part in ((slice(len(self)), self), (slice(len(self), None), later)):
+            own = slice(min(both.tokens.shape[1], part.tokens.shape[1]))
+            both.tokens[rows, own], both.paths[rows, own] = part.tokens[:, own], part.paths[:, own]
+        return both
+
+    def extended(self, branches: Branches, places: Ints) -> "Frontier":
+        """`places` holds the row of each of these hypotheses."""
+        longer = self.take(branches.parents)
+        facts, rows = longer.facts, np.arange(len(longer))
+        lengths = facts["length"]
+        longer.paths[rows, lengths - 1] = places[branches.parents]
+        longer.tokens[rows, lengths] = branches.tokens
+        lengths += 1
+        facts["log_prob"] += branches.gains
+        facts["samples"] = branches.samples
+        facts["digest"] = scrambled(facts["digest"] ^ branches.tokens.astype(np.uint64))
+        return longer
+
+    def replies(self, positions: Ints, start: int) -> list[tuple[int, ...]]:
+        lengths = self.facts["length"][positions]
+        rows = self.tokens[positions, start : lengths.max(initial=0)].tolist()
+        return [tuple(row[:n]) for row, n in zip(rows, (lengths - start).tolist(), strict=True)]

@@ -1,20 +1,23 @@
 """Decoding from several passages at once: each next token is a mixture of what they predict."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
 
-from groundray.decoding.adapter import Adapter, Move, Scores
+from groundray.decoding.adapter import Adapter, Move
 from groundray.decoding.prompts import Prompt
-from groundray.networks.layers import pieces
+from groundray.decoding.scores import Floats, Ints, Scores
+from groundray.networks.packing import pieces
 
 
 class _State(NamedTuple):
     inner: Any
-    weights: list[Sequence[float]]
-    firsts: list[int]  # where each turn's pieces start among the inner adapter's sources
+    counts: Ints  # of each turn's pieces
+    firsts: Ints  # where they start among the inner adapter's sources
+    weights: Floats  # of those sources
 
 
 class Mixture:
@@ -27,25 +30,30 @@ class Mixture:
     def start(self, prompts: Sequence[Prompt]) -> _State:
         apart = [Prompt(list(ids)) for one in prompts for ids in pieces(one.ids, one.parts)]
         weights = [one.weights or [0.0] for one in prompts]
-        return _State(self._inner.start(apart), weights, [0, *accumulate(map(len, weights))])
+        counts = np.array([len(own) for own in weights])
+        flat = np.concatenate(weights, dtype=np.float32)
+        return _State(self._inner.start(apart), counts, counts.cumsum() - counts, flat)
 
     def step(self, moves: Sequence[Move], places: int) -> list[Scores]:
-        scored = self._inner.step(list(map(self._widened, moves)), places * self._most)
-        return list(map(_mixed, moves, scored))
+        widened = list(map(self._widened, moves))
+        scored = self._inner.step([move for move, _ in widened], places * self._most)
+        whole = torch.cat([scores.log_probs() for scores in scored])
+        each = whole.split([len(move.turns) for move, _ in widened])
+        return list(map(_mixed, moves, widened, each))
 
-    def _widened(self, move: Move) -> Move:
+    def _widened(self, move: Move) -> tuple[Move, Ints]:
+        """The inner rows, in the order of their sources, and the row that each is a piece of."""
         state, most = move.state, self._most
-        rows = [(r, k) for r, t in enumerate(move.turns) for k in range(len(state.weights[t]))]
-        return Move(
-            state.inner,
-            turns=[state.firsts[move.turns[row]] + piece for row, piece in rows],
-            tokens=[move.tokens[row] for row, _ in rows],
-            paths=[tuple(place * most + piece for place in move.paths[row]) for row, piece in rows],
-            places=[move.places[row] * most + piece for row, piece in rows],
-        )
+        rows, piece = (np.arange(most) < state.counts[move.turns, None]).nonzero()
+        sources = state.firsts[move.turns[rows]] + piece
+        order = sources.argsort(kind="stable")
+        rows, piece = rows[order], piece[order]
+        paths, places = move.paths[rows] * most + piece[:, None], move.places[rows] * most + piece
+        return Move(state.inner, sources[order], move.tokens[rows], paths, places), rows
 
 
-def _mixed(move: Move, scores: Scores) -> Scores:
-    weights = [move.state.weights[turn] for turn in move.turns]
-    joint = scores.log_probs + scores.log_probs.new_tensor([[w] for own in weights for w in own])
-    return Scores(torch.stack([own.logsumexp(0) for own in joint.split([*map(len, weights)])]))
+def _mixed(move: Move, widened: tuple[Move, Ints], log_probs: Tensor) -> Scores:
+    inner, rows = widened
+    joint = log_probs + log_probs.new_tensor(move.state.weights[inner.turns, None])
+    each = joint[rows.argsort(kind="stable")].split(np.bincount(rows).tolist())
+    return Scores(torch.stack([own.logsumexp(0) for own in each]))

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.adapter import Move
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 from groundray.hardware import Hardware
 from groundray.networks.seq2seq import encoder_states
 
@@ -24,9 +25,11 @@ class _State:
 
 def parent_rows(move: Move, rows: dict[int, int]) -> list[int]:
     """Each row's parent in the last step. `rows` is then brought up to this one."""
-    parents = [rows[path[-1]] for path in move.paths] if rows else move.turns
+    parents: list[int] = move.turns.tolist()
+    if rows:
+        parents = [rows[place] for place in move.paths[:, -1].tolist()]
     rows.clear()
-    rows.update((place, row) for row, place in enumerate(move.places))
+    rows.update((place, row) for row, place in enumerate(move.places.tolist()))
     return parents
 
 
@@ -63,7 +66,7 @@ class PlainAdapter:
         output = self._model(
             encoder_outputs=(state.encoded,),
             attention_mask=state.present,
-            decoder_input_ids=torch.tensor(move.tokens, device=self._device)[:, None],
+            decoder_input_ids=torch.tensor(move.tokens, device=self._device).long()[:, None],
             use_cache=True,
             **{self._cache_name: state.cache},
         )

@@ -1,41 +1,31 @@
 """A step of sampling, with temperature, top-k and nucleus."""
 
-import math
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
-from itertools import accumulate
+import numpy as np
 
-from groundray.decoding.adapter import Options, Scores
-from groundray.decoding.hypotheses import Hypothesis, Node, Search
-
-_TRACE = 1e-9
-_LEAST_OPTIONS = 64  # so that some are left if the likeliest are banned
+from groundray.config import DecodingConfig
+from groundray.decoding.hypotheses import Choice, Facts, scrambled
+from groundray.decoding.scores import Floats
 
 
-def advance_samples(search: Search, nodes: Sequence[Node]) -> None:
-    """Samples share a row for as long as they agree, and give it up when they end."""
-    settings, earlier = search.settings, search.live
-    search.live = []
-    for stem, node in zip(earlier, nodes, strict=True):
-        gains, tokens = search.allowed(stem.tokens, node.options)
-        path = (*stem.path, node.place)
-        kept = gains[: settings.top_k or None]
-        running = list(accumulate([math.exp((g - kept[0]) / settings.temperature) for g in kept]))
-        nucleus = running[bisect_left(running, settings.top_p * running[-1])]
-        # Evenly spaced draws cover the distribution better than independent ones.
-        offset, spacing = search.chance(stem.tokens), nucleus / stem.samples
-        drawn = [bisect_left(running, (offset + n) * spacing) for n in range(stem.samples)]
-        for rank, samples in Counter(drawn).items() if len(drawn) > 1 else [(drawn[0], 1)]:
-            token = tokens[rank]
-            branch = Hypothesis((*stem.tokens, token), stem.log_prob + gains[rank], path, samples)
-            if token == search.end_token or len(branch.tokens) >= settings.max_length:
-                search.finished += [branch] * samples
-            else:
-                search.live.append(branch)
+def choose_samples(settings: DecodingConfig, facts: Facts, gains: Floats) -> Choice:
+    """Samples share a hypothesis for as long as they agree."""
+    odds = np.exp((gains - gains.max(1, keepdims=True)) / settings.temperature, dtype=np.float64)
+    if settings.top_k:
+        odds[(gains > -np.inf).cumsum(1) > settings.top_k] = 0
+    running = odds.cumsum(1)
+    edges = (running < settings.top_p * running[:, -1:]).sum(1)
+    shares = running / running[np.arange(len(running)), edges][:, None]
+    # Evenly spaced draws cover the distribution better than independent ones.
+    reach = np.minimum(shares, 1) * facts["samples"][:, None] - _chance(facts)[:, None]
+    drawn = np.diff(np.floor(reach), axis=1, prepend=-1)
+    parents, columns = drawn.nonzero()
+    return Choice(parents, columns, drawn[parents, columns].astype(np.int64))
 
 
-def likely_options(scores: Scores, rows: slice, temperature: float, least: int) -> list[Options]:
-    """With no top-k: all the tokens that hold more than a trace of the probability."""
-    tempered = (scores.log_probs[rows] / temperature).softmax(1)
-    return scores.options(max(least, _LEAST_OPTIONS, int((tempered > _TRACE).sum(1).max())), rows)
+def _chance(facts: Facts) -> Floats:
+    """Between 0 and 1, and fixed by the seed, the source and the reply so far.
+
+    So neither the batch nor what another sample drew can change a draw.
+    """
+    bits = scrambled(scrambled(facts["digest"] ^ facts["seed"])) >> np.uint64(32)
+    return (bits + 0.5) / 2**32

@@ -1,6 +1,7 @@
 """A trained encoder-decoder, behind the fastest adapter that it has."""
 
 from pathlib import Path
+from typing import Any
 
 from groundray.decoding.adapter import Adapter
 from groundray.decoding.bart_adapter import BartAdapter
@@ -23,20 +24,27 @@ class Seq2Seq(LanguageModel):
         model, tokens = load_seq2seq(folder), Tokens(folder)
         start_tokens = [model.config.decoder_start_token_id, *tokens.before]
         self._positions = positions = getattr(model.config, "max_position_embeddings", 1024)
-        adapter: Adapter
+        adapter: Adapter | None = _graphed(model, start_tokens, hardware)
         memory = 0
-        if model.config.model_type == "bart":
+        if adapter is None and model.config.model_type == "bart":
             memory = 0 if hardware.exact else _MEMORY
             texts = [] if hardware.exact else read_rehearsal()
             pairs = [tokens.encode([source, reply]) for source, reply in texts]
             before, after = tokens.before, tokens.after
             rehearsal = [((before + s + after)[:positions], r[: positions // 2]) for s, r in pairs]
             adapter = BartAdapter(model, start_tokens, hardware, rehearsal, shortlist=not mixed)
-        else:
-            adapter = PlainAdapter(model, start_tokens, hardware)
+        adapter = adapter or PlainAdapter(model, start_tokens, hardware)
         adapter = Mixture(adapter, mixed) if mixed else adapter
         longest = positions - len(start_tokens)
         super().__init__(tokens, adapter, hardware, longest, mixed or 1, memory, prefix)
 
     def prompter(self, layout: Layout, max_tokens: int, lenient: bool = False) -> Prompter:
         return Prompter(self.tokens, layout, min(max_tokens, self._positions), lenient)
+
+
+def _graphed(model: Any, start_tokens: list[int], hardware: Hardware) -> Adapter | None:
+    if not hardware.has_kernels or model.config.model_type != "bart":
+        return None
+    from groundray.decoding.graphed_bart import GraphedBart, suits  # only now is Triton sure
+
+    return GraphedBart(model, start_tokens, hardware) if suits(model.config) else None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from groundray.decoding.adapter import Scores
+from groundray.decoding.scores import Scores
 from groundray.decoding.top_k import top_k
-from groundray.networks.layers import attention_bias
+from groundray.networks.packing import attention_bias
 from groundray.networks.ragged import Products, ranges
 from groundray.networks.weights import Function
 

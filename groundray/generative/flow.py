@@ -15,7 +15,7 @@ from groundray.decoding.prompts import with_all_personas
 from groundray.dialogue import Turn
 from groundray.generative.causal import CausalObjective, Exchange, Joiner
 from groundray.networks.gpt2 import Gpt2, Headed, bag_of_words, last_states
-from groundray.networks.layers import Packing
+from groundray.networks.packing import Packing
 from groundray.networks.seq2seq import log_probs_of
 from groundray.networks.weights import Live
 

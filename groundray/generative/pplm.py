@@ -11,14 +11,16 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
-from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.adapter import Move
 from groundray.decoding.plain_adapter import parent_rows
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 from groundray.hardware import Hardware
+from groundray.networks.attention import split_heads
 from groundray.networks.batching import batch_tokens, run_batched
 from groundray.networks.bert import Pair
 from groundray.networks.gpt2 import Gpt2
-from groundray.networks.layers import attention_bias, split_heads
+from groundray.networks.packing import attention_bias
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Frozen, Live
 from groundray.settings import Settings

@@ -8,11 +8,12 @@ import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
-from groundray.decoding.adapter import Move, Scores
+from groundray.decoding.adapter import Move
 from groundray.decoding.model import LanguageModel
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 from groundray.hardware import Hardware
-from groundray.networks.layers import Packing
+from groundray.networks.packing import Packing
 from groundray.networks.pretrained import load_tokenizer
 from groundray.networks.seq2seq import log_probs_of
 from groundray.networks.tokens import Tokens
@@ -64,9 +65,9 @@ class WholePrefix:
         return list(map(self._scores, moves))
 
     def _scores(self, move: Move) -> Scores:
-        self._tokens.update(zip(move.places, move.tokens, strict=True))
+        self._tokens.update(zip(move.places.tolist(), move.tokens.tolist(), strict=True))
         memory, present = (values[move.turns] for values in move.state)
-        paths = zip(move.paths, move.tokens, strict=True)
+        paths = zip(move.paths.tolist(), move.tokens.tolist(), strict=True)
         ids = [[*map(self._tokens.__getitem__, path), token] for path, token in paths]
         states = self._network.decode(torch.tensor(ids, device=memory.device), memory, present)
         return Scores(self._network.head(states[:, -1]).log_softmax(1, torch.float32))

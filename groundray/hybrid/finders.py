@@ -17,7 +17,7 @@ from groundray.matching.first_stage import passage_context
 from groundray.networks.batching import run_batched
 from groundray.networks.bert import Pair, framed
 from groundray.networks.dual import SCALE, Codes, DualEncoder, Towers, match
-from groundray.networks.layers import Packing
+from groundray.networks.packing import Packing
 from groundray.networks.seq2seq import encoder_states
 from groundray.networks.weights import Weights
 from groundray.retrieval.index.lexical import Lexical

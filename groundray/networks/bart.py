@@ -1,6 +1,6 @@
 """BART's forward pass without padding. Training and step-by-step decoding both build on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,18 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from groundray.networks.attention import attend_across, attend_within, split_heads
 from groundray.networks.batching import like_lengths
-from groundray.networks.layers import (
-    Layer,
-    Packing,
-    Parts,
-    Sublayer,
-    attend,
-    attention_bias,
-    packings,
-    split_heads,
-)
+from groundray.networks.layers import Layer, Sublayer
+from groundray.networks.packing import Packing, Parts, attention_bias, packings
 from groundray.networks.weights import Function, Weights, dropout
+
+Mix = Callable[[int, Tensor], Tensor]  # a layer's attention, given its number and its projections
 
 
 @dataclass(frozen=True)
@@ -59,19 +54,17 @@ class Bart:
         self.decoder = [self._decoder_layer(layer) for layer in decoder.layers]
 
     def _sublayer(self, inward: Function, outward: Function, norm: Any) -> Sublayer:
-        rate = self._weights.rate(self._config.dropout)
-        return Sublayer(inward, outward, self._weights.norm(norm), rate)
+        return Sublayer(inward, self._weights.closing(outward, norm, self._config.dropout))
 
     def _layer(self, layer: Any) -> Layer:
-        own, weights = layer.self_attn, self._weights
+        own, weights, config = layer.self_attn, self._weights, self._config
         projections = weights.linear(own.q_proj, own.k_proj, own.v_proj)
-        halves = weights.feed_forward(layer.fc1, layer.activation_fn, layer.fc2)
+        wide = layer.fc1, layer.activation_fn, layer.fc2, config.activation_dropout
         return Layer(
             own.num_heads,
-            weights.rate(self._config.attention_dropout),
+            weights.rate(config.attention_dropout),
             self._sublayer(projections, weights.linear(own.out_proj), layer.self_attn_layer_norm),
-            self._sublayer(*halves, layer.final_layer_norm),
-            weights.rate(self._config.activation_dropout),
+            self._sublayer(*weights.feed_forward(*wide), layer.final_layer_norm),
         )
 
     def _decoder_layer(self, layer: Any) -> DecoderLayer:
@@ -83,15 +76,6 @@ class Bart:
             ),
             linear(cross.k_proj, cross.v_proj),
         )
-
-    def encode(self, sources: Sequence[Sequence[int]], parts: Parts) -> tuple[list[Tensor], Tensor]:
-        """Each decoder layer's [2, turns, heads, source, head width], and their padding's bias."""
-        x, packing = self._read(sources, parts)
-        memories = [
-            split_heads(packing.spread(layer.memory(x)), 2, layer.own.heads)
-            for layer in self.decoder
-        ]
-        return memories, packing.bias(x.dtype)
 
     def encode_in_groups(
         self, sources: Sequence[Sequence[int]], parts: Parts, tokens: int
@@ -105,7 +89,7 @@ class Bart:
         zeros, head_width = partial(words.new_zeros, len(sources), heads), words.shape[1] // heads
         memories = [(zeros(head_width, longest), zeros(longest, head_width)) for _ in self.decoder]
         for group in like_lengths(sources, tokens):
-            x, _ = self._read([sources[turn] for turn in group], [parts[turn] for turn in group])
+            x, _ = self.read([sources[turn] for turn in group], [parts[turn] for turn in group])
             for layer, (keys, values) in zip(self.decoder, memories, strict=True):
                 each = layer.memory(x).split_with_sizes([len(sources[turn]) for turn in group])
                 for turn, part in zip(group, each, strict=True):
@@ -114,30 +98,34 @@ class Bart:
         present = torch.arange(longest) < torch.tensor([*map(len, sources)])[:, None]
         return memories, attention_bias(present[:, None].to(words.device), words.dtype)
 
-    def _read(self, sources: Sequence[Sequence[int]], parts: Parts) -> tuple[Tensor, Packing]:
+    def read(self, sources: Sequence[Sequence[int]], parts: Parts) -> tuple[Tensor, Packing]:
+        """The encoder's output, end to end."""
         packing, whole = packings(sources, parts, self.embed_target.device)
         x = self._embed_source(packing.ids, packing.positions)
-        bias = packing.bias(x.dtype)
         for layer in self._encoder:
-            x = layer.finish(layer.self_attention(x, packing, bias))
+            x = layer.finish(layer.self_attention(x, packing))
         return x, whole
 
     def states(
         self, sources: Sequence[Sequence[int]], prefixes: Sequence[Sequence[int]], parts: Parts = ()
     ) -> Tensor:
         """The decoder's output after every token of `prefixes`, end to end: [tokens, width]."""
-        memories, source_bias = self.encode(sources, parts)
-        packing = Packing(prefixes, source_bias.device)
-        x = self.embed_target(packing.ids, packing.positions)
-        longest = packing.present.shape[1]
-        causal = attention_bias(packing.present.new_ones(longest, longest).tril(), x.dtype)
+        encoded, source = self.read(sources, parts)
+        packing = Packing(prefixes, encoded.device)
+        heads, rate = self.decoder[0].own.heads, self.decoder[0].own.attention_rate
 
-        def read(layer: Layer, memory: Tensor, projected: Tensor) -> Tensor:
-            query = split_heads(packing.spread(projected), 1, layer.heads)[0]
-            key, value = memory
-            return packing.pack(attend(query, key, value, source_bias, layer.attention_rate))
+        def to_reply(_: int, projected: Tensor) -> Tensor:
+            return attend_within(projected, packing, heads, rate, causal=True)
 
-        for layer, memory in zip(self.decoder, memories, strict=True):
-            x = layer.own.self_attention(x, packing, causal)
-            x = layer.own.finish(layer.cross_attention(x, partial(read, layer.own, memory)))
+        def to_source(layer: int, query: Tensor) -> Tensor:
+            memory = self.decoder[layer].memory(encoded)
+            return attend_across(query, packing, memory, source, heads, rate)
+
+        return self.decode(packing.ids, packing.positions, to_reply, to_source)
+
+    def decode(self, tokens: Tensor, positions: Tensor, to_reply: Mix, to_source: Mix) -> Tensor:
+        x = self.embed_target(tokens, positions)
+        for index, layer in enumerate(self.decoder):
+            x = layer.own.attention(x, partial(to_reply, index))
+            x = layer.own.finish(layer.cross_attention(x, partial(to_source, index)))
         return x

@@ -1,13 +1,16 @@
 """BERT's and RoBERTa's forward pass without padding. Others run through transformers."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-import torch
+import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from groundray.networks.layers import Layer, Packing, Sublayer, attend, split_heads
+from groundray.networks.attention import attend, split_heads
+from groundray.networks.layers import Layer, Sublayer
+from groundray.networks.packing import Packing, sent
 from groundray.networks.tokens import Tokens
 from groundray.networks.weights import Weights, dropout
 
@@ -41,7 +44,7 @@ def pair_network(model: Any, weights: Weights) -> PairNetwork:
 
 
 def _segments(pairs: Sequence[Pair], packing: Packing) -> Tensor:
-    boundaries = torch.tensor([pair.query_length for pair in pairs], device=packing.ids.device)
+    boundaries = sent(np.array([pair.query_length for pair in pairs]), packing.ids.device)
     return (packing.positions >= boundaries[packing.rows]).long()
 
 
@@ -59,28 +62,28 @@ class BertEncoder:
 
     def _layer(self, layer: Any, config: Any, weights: Weights) -> Layer:
         own, mixed, wide = layer.attention.self, layer.attention.output, layer.intermediate
-        attention = weights.linear(own.query, own.key, own.value), weights.linear(mixed.dense)
-        halves = weights.feed_forward(wide.dense, wide.intermediate_act_fn, layer.output.dense)
+        projections = weights.linear(own.query, own.key, own.value)
+        close = partial(weights.closing, dropout=config.hidden_dropout_prob)
+        up, down = weights.feed_forward(wide.dense, wide.intermediate_act_fn, layer.output.dense)
         return Layer(
             config.num_attention_heads,
             weights.rate(config.attention_probs_dropout_prob),
-            Sublayer(*attention, weights.norm(mixed.LayerNorm), self.rate),
-            Sublayer(*halves, weights.norm(layer.output.LayerNorm), self.rate),
+            Sublayer(projections, close(weights.linear(mixed.dense), mixed.LayerNorm)),
+            Sublayer(up, close(down, layer.output.LayerNorm)),
         )
 
-    def _encode(self, pairs: Sequence[Pair], layers: list[Layer]) -> tuple[Tensor, Packing, Tensor]:
+    def _encode(self, pairs: Sequence[Pair], layers: list[Layer]) -> tuple[Tensor, Packing]:
         packing = Packing([pair.ids for pair in pairs], next(self._norm.parameters()).device)
         segments = _segments(pairs, packing).clamp(max=self._last_segment)
         x = self._words(packing.ids) + self._segments(segments)
         x = x + self._positions(packing.positions + self._first_position)
         x = dropout(self._norm(x), self.rate)
-        bias = packing.bias(x.dtype)
         for layer in layers:
-            x = layer.finish(layer.self_attention(x, packing, bias))
-        return x, packing, bias
+            x = layer.finish(layer.self_attention(x, packing))
+        return x, packing
 
     def states(self, pairs: Sequence[Pair]) -> tuple[Tensor, Packing]:
-        return self._encode(pairs, self._layers)[:2]
+        return self._encode(pairs, self._layers)
 
     def mean_direction(self, pairs: Sequence[Pair]) -> Tensor:
         """The unit vector of each sequence's mean state."""
@@ -90,7 +93,8 @@ class BertEncoder:
     def first_state(self, pairs: Sequence[Pair]) -> Tensor:
         """Only the first position of each sequence goes through the last layer."""
         *body, last = self._layers
-        x, packing, bias = self._encode(pairs, body)
+        x, packing = self._encode(pairs, body)
+        bias = packing.bias(x.dtype)
 
         def mix(projected: Tensor) -> Tensor:
             query, key, value = split_heads(packing.spread(projected), 3, last.heads)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundray.networks.bert import BertEncoder, Pair
-from groundray.networks.layers import Packing, Parts, pieces
+from groundray.networks.packing import Packing, Parts, pieces
 from groundray.networks.weights import Live
 
 

@@ -7,7 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundray.networks.layers import Packing, Parts, attention_bias, split_heads
+from groundray.networks.attention import split_heads
+from groundray.networks.packing import Packing, Parts, attention_bias
 from groundray.settings import Settings
 
 

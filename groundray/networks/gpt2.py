@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundray.networks import pretrained
-from groundray.networks.layers import Packing, attend, attention_bias, split_heads
+from groundray.networks.attention import attend, split_heads
+from groundray.networks.packing import Packing, attention_bias
 from groundray.networks.weights import Function, Weights, dropout
 
 _HEADS = "heads.safetensors"

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundray.networks.layers import attention_bias
+from groundray.networks.packing import attention_bias
 
 _POOL = 3
 _GAIN = 4

@@ -1,16 +1,14 @@
 """Any transformers encoder-decoder on sequences laid end to end. BART takes its own faster path."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from groundray.networks.bart import Bart
-from groundray.networks.layers import Packing, Parts, packings
-from groundray.networks.weights import Live
+from groundray.networks.fused import live_weights
+from groundray.networks.packing import Packing, Parts, joined, packings
 
 Sequences = Sequence[Sequence[int]]
 
@@ -27,9 +25,10 @@ def token_log_probs(
     """Of every token of the targets, end to end."""
     prefixes = [[model.config.decoder_start_token_id, *target[:-1]] for target in targets]
     if model.config.model_type == "bart":
-        states = Bart(model, Live(model.training)).states(sources, prefixes, parts)
-        logits, bias = model.lm_head(states), model.final_logits_bias
-        return log_probs_of(logits + bias if bias.any() else logits, targets)
+        weights = live_weights(model, sum(map(len, sources)))
+        states = Bart(model, weights).states(sources, prefixes, parts)
+        logits = weights.logits(model.lm_head, model.final_logits_bias[0], states)
+        return weights.fuse(_chosen)(logits, joined(targets, logits.device))
     (x, source), prefix = encoder_states(model, sources, parts), Packing(prefixes, model.device)
     padded = model(
         encoder_outputs=(source.spread(x),),
@@ -41,5 +40,8 @@ def token_log_probs(
 
 
 def log_probs_of(logits: Tensor, targets: Sequences) -> Tensor:
-    labels = torch.tensor(list(chain(*targets)), dtype=torch.long, device=logits.device)
+    return _chosen(logits, joined(targets, logits.device))
+
+
+def _chosen(logits: Tensor, labels: Tensor) -> Tensor:
     return -functional.cross_entropy(logits.float(), labels, reduction="none")

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from groundray.networks.attention import attend, split_heads
 from groundray.networks.bert import Pair
-from groundray.networks.layers import Packing, attend, split_heads
+from groundray.networks.packing import Packing
 from groundray.networks.weights import Frozen, Function
 
 

@@ -1,5 +1,6 @@
 """Two ways to use a transformers model's weights, so that one forward pass trains and serves."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -16,6 +17,7 @@ from groundray.networks.int8 import Function as Function
 from groundray.networks.int8 import Rehearsed, RowScaled, after_gelu, post_operation, weights_only
 
 Halves = tuple[Function, Function]
+Closing = Callable[[Tensor, Tensor], Tensor]  # of what a sublayer mixed, and its input
 Module = TypeVar("Module", bound=nn.Module)
 
 
@@ -23,8 +25,13 @@ class Weights(Protocol):
     def linear(self, *layers: nn.Linear) -> Function:
         """The layers' outputs, side by side."""
 
-    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
-        """The part up to the activation, and the rest."""
+    def feed_forward(
+        self, wide: nn.Linear, activation: Any, narrow: nn.Linear, dropout: float = 0.0
+    ) -> Halves:
+        """The part up to the activation and its dropout, and the rest."""
+
+    def closing(self, outward: Function, norm: nn.LayerNorm, dropout: float) -> Closing:
+        """Project out, add the residual, normalise."""
 
     def module(self, module: Module) -> Module: ...
 
@@ -44,8 +51,21 @@ class Live:
             return layers[0]
         return lambda x: torch.cat([layer(x) for layer in layers], -1)
 
-    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
-        return lambda x: activation(wide(x)), narrow
+    def feed_forward(
+        self, wide: nn.Linear, activation: Any, narrow: nn.Linear, dropout: float = 0.0
+    ) -> Halves:
+        return partial(self.fuse(_widen), wide, activation, self.rate(dropout)), narrow
+
+    def closing(self, outward: Function, norm: nn.LayerNorm, dropout: float) -> Closing:
+        return partial(self.fuse(_close), outward, norm, self.rate(dropout))
+
+    def logits(self, head: nn.Linear, bias: Tensor, x: Tensor) -> Tensor:
+        """Columns beyond the vocabulary's may follow, at -inf."""
+        logits: Tensor = head(x)
+        return logits + bias if bias.any() else logits
+
+    def fuse(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return function
 
     def module(self, module: Module) -> Module:
         return module
@@ -55,6 +75,14 @@ class Live:
 
     def rate(self, dropout: float) -> float:
         return dropout if self._dropout else 0.0
+
+
+def _widen(wide: Function, activation: Function, rate: float, x: Tensor) -> Tensor:
+    return dropout(activation(wide(x)), rate)
+
+
+def _close(outward: Function, norm: Function, rate: float, x: Tensor, residual: Tensor) -> Tensor:
+    return norm(dropout(outward(x), rate) + residual)
 
 
 class Frozen:
@@ -73,7 +101,9 @@ class Frozen:
         bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
         return self.product(torch.cat(weights) if len(layers) > 1 else weights[0], bias)
 
-    def feed_forward(self, wide: nn.Linear, activation: Any, narrow: nn.Linear) -> Halves:
+    def feed_forward(
+        self, wide: nn.Linear, activation: Any, narrow: nn.Linear, dropout: float = 0.0
+    ) -> Halves:
         if not isinstance(activation, GELUActivation):
             floating = Frozen(self._hardware).linear
             widen = floating(wide)
@@ -82,6 +112,15 @@ class Frozen:
         if not self._int8:
             return widen, self.linear(narrow)
         return widen, after_gelu(narrow.weight.detach(), narrow.bias.detach(), self._hardware.dtype)
+
+    def closing(self, outward: Function, norm: nn.LayerNorm, dropout: float) -> Closing:
+        if not self._hardware.has_kernels:
+            return partial(_close, outward, self.norm(norm), 0.0)
+        from groundray.networks.norm_kernel import add_norm
+
+        copy = self.module(norm)
+        weight, bias, epsilon = copy.weight, copy.bias, copy.eps
+        return lambda x, residual: add_norm(outward(x), residual, weight, bias, epsilon)
 
     def uneven_linear(self, *layers: nn.Linear) -> Function:
         """For layers with no bias, whose input differs widely in size from token to token."""
@@ -103,6 +142,9 @@ class Frozen:
             self._unsettled.append(Rehearsed(weight, bias, gelu))
             return self._unsettled[-1]
         weight, bias = weight.to(device, dtype), None if bias is None else bias.to(device, dtype)
+        if gelu and bias is not None and device.type == "cuda" and dtype == torch.bfloat16:
+            # cuBLAS applies GELU's tanh form, which differs by less than bf16 rounds.
+            return lambda x: torch._addmm_activation(bias, x, weight.T, use_gelu=True)
         if not (self._hardware.is_cpu and torch.backends.mkldnn.is_available()):
             plain = partial(functional.linear, weight=weight, bias=bias)
             return (lambda x: functional.gelu(plain(x))) if gelu else plain

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Scores
 from groundray.decoding.engine import Engine
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 
 END, START, WORDS = 0, 1, 40
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -50,7 +50,7 @@ class RandomModel:
     def step(self, moves, places):
         for move in moves:
             assert max(move.places) < places
-            self.tokens.update(zip(move.places, move.tokens, strict=True))
+            self.tokens.update(zip(move.places, move.tokens.tolist(), strict=True))
         return list(map(self._scores, moves))
 
     def _scores(self, move):

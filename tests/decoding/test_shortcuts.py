@@ -1,5 +1,6 @@
 """The real BART with 8-bit products and a shortlist, beside its exact self."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -43,6 +44,8 @@ def test_an_unsure_row_finds_a_token_outside_its_shortlist():
     x, shortlist = torch.eye(2), Shortlist([[COMMON + 5]], weight)
     turns, common = torch.zeros(2, dtype=torch.int32), x @ weight[:COMMON].T
     scores = shortlist.scores(x, common, turns, lambda h: h @ weight[COMMON:].T)
-    (_, sure), (gains, rescued) = scores.options(2)
+    (_, gains), (sure, rescued) = scores.options(2)
     assert set(sure) == {7, COMMON + 5} and rescued[0] == COMMON + 9
     assert gains[0] > -0.01
+    listed, common, left_out = scores.of(np.zeros(3, int), np.array([COMMON + 5, 7, COMMON + 6]))
+    assert (listed, common, left_out) == pytest.approx([-0.693, -0.693, -20.693], abs=1e-3)

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from groundray.config import DecodingConfig
-from groundray.decoding.adapter import Scores
 from groundray.decoding.engine import Engine
 from groundray.decoding.prompts import Prompt
+from groundray.decoding.scores import Scores
 
 END, START, DETOUR, FIRST, LAST = 0, 1, 2, 3, 32
 
@@ -26,7 +26,8 @@ class Chain:
         return None
 
     def step(self, moves, places):
-        self.rows += [row for move in moves for row in zip(move.tokens, move.paths, strict=True)]
+        for move in moves:
+            self.rows += zip(move.tokens.tolist(), move.paths.tolist(), strict=True)
         return [Scores(self.logits[move.tokens].log_softmax(1)) for move in moves]
 
 
