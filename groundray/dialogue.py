@@ -46,7 +46,10 @@ class Passage(Record):
     @property
     def content(self) -> str:
         """What the networks read."""
-        return f"{self.title}: {self.text}" if self.title else self.text
+        return self.titled(self.text)
+
+    def titled(self, excerpt: str) -> str:
+        return f"{self.title}: {excerpt}" if self.title else excerpt
 
 
 class Turn(Record):

@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise, repeat
 from typing import Self
 
 from groundray.dialogue import Record, Turn
@@ -22,23 +22,24 @@ very more much many some any all also too what where when who which why how like
 hope enjoy interested interest fan fond visit go going see know learn place really lot one
 """
 _STOP_WORDS = frozenset(_PLAIN.split())
-_ENDING = re.compile(r"(?<=...)(ies|es|s|y|e)$")
-_INNER_CAPITAL = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
+_STEM = re.compile(r"(\S{3,4}?(?=(?:ies|es|s|y|e)(?!\S))|\S{1,5})\S*")
+_INNER_CAPITAL = re.compile(r"[A-Z](?<=[^.!?] .)\w+")  # the letter first, which is quick to seek
 _SENTENCE_END = re.compile(r"(?<=[^A-Z.]{2}[.!?])\s+(?=[A-Z\"(])|\s*\n\s*")
-_CACHED_TEXTS = 4096
+_CACHED_TEXTS, _TEXTS_OF_A_TURN = 4096, 64
 
 ADDRESSES_USER = re.compile(r"\byou(rs?)?\b", re.IGNORECASE)
 NEGATION = re.compile(r"\b(?:no|not|never|cannot|none|nor|without)\b|n['\u2019]t\b", re.IGNORECASE)
 
 
-def content_words(text: str) -> list[str]:
-    return [word for word in all_words(text) if word not in _STOP_WORDS]
+@lru_cache(_TEXTS_OF_A_TURN)
+def content_words(text: str) -> tuple[str, ...]:
+    return tuple(filterfalse(_STOP_WORDS.__contains__, all_words(text)))
 
 
 @lru_cache(_CACHED_TEXTS)
 def stems(text: str) -> Words:
     """Five letters are crude, but they also join Australia to Australian."""
-    return frozenset(_ENDING.sub("", word)[:5] for word in content_words(text))
+    return frozenset(_STEM.findall(" ".join(content_words(text))))
 
 
 def all_stems(texts: Iterable[str]) -> Words:
@@ -51,6 +52,7 @@ def was_told(words: Words, turn: Turn, share: float) -> bool:
     return any(len(words & stems(reply)) > share * len(words) for reply in replies)
 
 
+@lru_cache(_CACHED_TEXTS)
 def names(text: str) -> Words:
     """Stems of the capitalised words that do not open a sentence."""
     return stems(" ".join(_INNER_CAPITAL.findall(text)))
@@ -85,13 +87,14 @@ class Rarity(Record):
             }
         )
 
-    def of(self, stem: str) -> float:
-        return self.weights.get(stem, 1.0)
+    def each(self, words: Words) -> Iterator[float]:
+        return map(self.weights.get, words, repeat(1.0))
 
     def mass(self, words: Words, power: int = 1) -> float:
-        return math.fsum(self.weights.get(word, 1.0) ** power for word in words)
+        each = self.each(words)
+        return math.fsum(each if power == 1 else map(pow, each, repeat(power)))
 
     def cover(self, words: Words, other: Words) -> float:
         """The share of `words` that `other` holds."""
-        shared = self.mass(words & other)
+        shared = 0.0 if words.isdisjoint(other) else self.mass(words & other)
         return shared and shared / self.mass(words)

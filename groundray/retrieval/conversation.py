@@ -29,7 +29,7 @@ class Conversation:
         named = dict.fromkeys(
             word.strip(",.;:!?")
             for text, known in zip(self.history, map(names, self.history), strict=True)
-            for word in text.split()
+            for word in (text.split() if known else ())
             if word[:1].isupper() and names(f"of {word}") & known
         )
         unsaid = [word for word in named if word not in last][:_EARLIER_NAMES]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import torch
 from safetensors.numpy import load_file, save_file
 
 from groundray.data.dialogues import group_dialogues
@@ -69,8 +70,8 @@ class Domain:
         save_file({name: np.ascontiguousarray(a) for name, a in asdict(self).items()}, path)
 
     def measure(self, points: Array) -> Array:
-        # A matrix product would wake BLAS's threads, which then spin beside torch's.
-        white = np.einsum("ij,jk->ik", points - self.mean, self.whitening)
+        # numpy's product would wake BLAS's threads, which then spin beside torch's.
+        white = (torch.from_numpy(points - self.mean) @ torch.from_numpy(self.whitening)).numpy()
         return np.stack([(white**2).sum(1), (white * self.heading).sum(1)])
 
     def strangeness(self, points: Array) -> float:

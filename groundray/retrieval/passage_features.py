@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
+from operator import truediv
 
 import numpy as np
 
@@ -37,49 +39,52 @@ def passage_features(
     history, last = all_stems(conversation.history), all_stems(conversation.history[-2:])
     said, context = all_stems(conversation.replies), all_stems(texts)
     named = frozenset[str]().union(*map(names, texts))
-    phrases = {phrase for text in texts for phrase in bigrams(text)}
-    holders = Counter(word for passage in passages for word in stems(passage))
+    phrases = set[tuple[str, str]]().union(*map(bigrams, texts))
+    holders = Counter(chain(*map(stems, passages)))
+    replies, new_question = list(map(stems, conversation.replies)), question - history
+    others = [conversation.question, *conversation.personas, *conversation.replies]
+    # A matrix product would wake BLAS's threads, which then spin beside torch's.
+    cosines = np.einsum("ik,jk->ij", *([vectors[t] for t in own] for own in (passages, others)))
+    first_reply = 1 + len(conversation.personas)
 
     def telling(words: Words) -> float:
         """A match counts for less, the more of the rival passages share it."""
-        return math.log1p(math.fsum(rarity.of(word) / holders[word] for word in words))
+        if not words:
+            return 0.0
+        return math.log1p(math.fsum(map(truediv, rarity.each(words), map(holders.get, words))))
 
     def rare(words: Words) -> float:
-        return math.log1p(4 * rarity.mass(words, power=3))
+        return math.log1p(4 * rarity.mass(words, power=3)) if words else 0.0
 
-    def describe(passage: str) -> Features:
+    def describe(passage: str, cosine: list[float]) -> Features:
         words, its_names = stems(passage), names(passage)
+        known, known_names = words & context, words & named
         defines = bool(_DEFINITION.match(passage))
-        to_personas, to_replies = (
-            [float(vectors[passage] @ vectors[text]) for text in group] or [0.0]
-            for group in (conversation.personas, conversation.replies)
-        )
+        to_personas, to_replies = cosine[1:first_reply] or [0.0], cosine[first_reply:] or [0.0]
         return {
             "question_cover": rarity.cover(question, words),
-            "question_match": telling(words & question),
-            "new_question_match": telling(words & question - history),
-            "history_match": telling(words & history),
-            "last_exchange_match": telling(words & last),
-            "persona_match": telling(words & persona),
-            "context_match": telling(words & context),
-            "rare_context_match": rare(words & context),
-            "rare_persona_match": rare(words & persona),
-            "rarest_match": max(map(rarity.of, words & context), default=0.0),
-            "name_match": rare(words & named),
-            "any_name_match": bool(words & named),
+            "question_match": telling(known & question),
+            "new_question_match": telling(known & new_question),
+            "history_match": telling(known & history),
+            "last_exchange_match": telling(known & last),
+            "persona_match": telling(known & persona),
+            "context_match": telling(known),
+            "rare_context_match": rare(known),
+            "rare_persona_match": rare(known & persona),
+            "rarest_match": max(rarity.each(known), default=0.0),
+            "name_match": rare(known_names),
+            "any_name_match": bool(known_names),
             "names_known": rarity.cover(its_names, context),
             "names_unknown": rare(its_names - context),
             "phrase_match": math.log1p(len(bigrams(passage) & phrases)),
-            "opening_known": rarity.cover(stems(" ".join(passage.split()[:6])), context),
+            "opening_known": rarity.cover(stems(" ".join(passage.split(maxsplit=6)[:6])), context),
             "known": rarity.cover(words, context),
             "said": rarity.cover(words, said),
-            "source_of_a_reply": max(
-                (rarity.cover(stems(reply), words) for reply in conversation.replies), default=0.0
-            ),
+            "source_of_a_reply": max([rarity.cover(r, words) for r in replies], default=0.0),
             "length": math.log1p(len(words)),
             "defines": defines,
             "defines_at_start": defines and not conversation.history,
-            "question_cosine": float(vectors[passage] @ vectors[conversation.question]),
+            "question_cosine": cosine[0],
             "mean_persona_cosine": sum(to_personas) / len(to_personas),
             "best_persona_cosine": max(to_personas),
             "mean_reply_cosine": sum(to_replies) / len(to_replies),
@@ -87,4 +92,4 @@ def passage_features(
             "first_reply_cosine": to_replies[0],
         }
 
-    return [describe(passage) for passage in passages]
+    return list(map(describe, passages, cosines.tolist()))

@@ -1,9 +1,11 @@
 """Whether a persona bears on this reply, in numbers. Stored models name these features."""
 
-import heapq
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from groundray.english.words import ADDRESSES_USER, Rarity, all_stems, names, sentences, stems
 from groundray.retrieval.conversation import Conversation
@@ -31,68 +33,65 @@ def persona_features(
     conversation: Conversation, passage: str, rarity: Rarity, vectors: Vectors
 ) -> list[Features]:
     """One row a persona. `passage` is the chosen one, or empty."""
-    rows = [
-        _describe(index, conversation, passage, rarity, vectors)
-        for index in range(len(conversation.personas))
-    ]
+    rows = list(_describe_each(conversation, passage, rarity, vectors))
     for name in _COMPARED if rows else ():
-        best, second, *_ = [*heapq.nlargest(2, (row[name] for row in rows)), 0.0]
+        best, second, *_ = [*sorted([row[name] for row in rows], reverse=True), 0.0]
         for row in rows:
             row[f"{name}_lead"] = row[name] - (second if row[name] == best else best)
     shared = _describe_turn(conversation, passage, rows)
     return [row | shared for row in rows]
 
 
-def _describe(
-    index: int, conversation: Conversation, passage: str, rarity: Rarity, vectors: Vectors
-) -> Features:
+def _describe_each(
+    conversation: Conversation, passage: str, rarity: Rarity, vectors: Vectors
+) -> Iterator[Features]:
     personas, replies = conversation.personas, conversation.replies
-    text, words = personas[index], stems(personas[index])
-    question, said = stems(conversation.question), all_stems(replies)
-    either = question | stems(passage)
+    question, held, said = stems(conversation.question), stems(passage), all_stems(replies)
+    either, asked = question | held, all_stems(conversation.asked)
+    newly, opening, last = either - said, stems(sentences(passage)[0]), all_stems(replies[-1:])
     addresses = [(reply, found) for reply in replies if (found := ADDRESSES_USER.search(reply))]
-
-    def cosine(other: str) -> float:
-        return float(vectors[text] @ vectors[other]) if other else 0.0
-
-    def best_cover(texts: Sequence[str]) -> float:
-        return max((rarity.cover(words, stems(other)) for other in texts), default=0.0)
-
-    in_either = rarity.cover(words, either)
-    used = best_cover([reply[found.start() :] for reply, found in addresses])
-    first = next((n for n, word in enumerate(passage.split()) if stems(word) & words), math.inf)
-    return {
-        "in_question": rarity.cover(words, question),
-        "in_passage": best_cover([passage]),
-        "in_first_sentence": best_cover(sentences(passage)[:1]),
-        "in_either": in_either,
-        "own_words_in_either": rarity.cover(
-            words - all_stems(personas[:index] + personas[index + 1 :]), either
-        ),
-        "newly_in_either": rarity.cover(words, either - said),
-        "mass": math.log1p(rarity.mass(words & either)),
-        "any_match": bool(words & either),
-        "full_match": bool(words) and words <= either,
-        "early": 1 / (1 + first / 10),
-        "said": rarity.cover(words, said),
-        "said_last": best_cover(replies[-1:]),
-        "asked": rarity.cover(words, all_stems(conversation.asked)),
-        "said_to_user": best_cover([reply for reply, _ in addresses]),
-        "used": used,
-        "unused": in_either * (1 - used),
-        "length": math.log1p(len(words)),
-        "rarity": rarity.mass(words) / max(len(words), 1),
-        "has_name": bool(names(text)),
-        "name_and_where": in_either
-        * bool(names(text) and _ASKS_WHERE.search(conversation.question)),
-        "is_first": index == 0,
-        "position": index / max(len(personas) - 1, 1),
-        "position_is_turn": index == len(conversation.asked),
-        "question_cosine": cosine(conversation.question),
-        "cosine": cosine(passage),
-        "reply_cosine": max(map(cosine, replies), default=0.0),
-        **{name: bool(form.search(text)) for name, form in _FORMS.items()},
-    }
+    to_user = [stems(reply) for reply, _ in addresses]
+    about_user = [stems(reply[found.start() :]) for reply, found in addresses]
+    asks_where = bool(_ASKS_WHERE.search(conversation.question))
+    holders, in_order = Counter(chain(*map(stems, personas))), passage.split()
+    others = [conversation.question, passage, *replies]
+    for index, text in enumerate(personas):
+        words, vector = stems(text), vectors[text]
+        cover = partial(rarity.cover, words)
+        cosines = [float(vector @ vectors[other]) if other else 0.0 for other in others]
+        in_either, used = cover(either), max(map(cover, about_user), default=0.0)
+        places = (n for n, word in enumerate(in_order) if stems(word) & words)
+        first = next(places, math.inf) if words & held else math.inf
+        own = frozenset(word for word in words if holders[word] == 1)
+        yield {
+            "in_question": cover(question),
+            "in_passage": cover(held),
+            "in_first_sentence": cover(opening),
+            "in_either": in_either,
+            "own_words_in_either": rarity.cover(own, either),
+            "newly_in_either": cover(newly),
+            "mass": math.log1p(rarity.mass(words & either)),
+            "any_match": bool(words & either),
+            "full_match": bool(words) and words <= either,
+            "early": 1 / (1 + first / 10),
+            "said": cover(said),
+            "said_last": cover(last),
+            "asked": cover(asked),
+            "said_to_user": max(map(cover, to_user), default=0.0),
+            "used": used,
+            "unused": in_either * (1 - used),
+            "length": math.log1p(len(words)),
+            "rarity": rarity.mass(words) / max(len(words), 1),
+            "has_name": bool(names(text)),
+            "name_and_where": in_either * bool(names(text) and asks_where),
+            "is_first": index == 0,
+            "position": index / max(len(personas) - 1, 1),
+            "position_is_turn": index == len(conversation.asked),
+            "question_cosine": cosines[0],
+            "cosine": cosines[1],
+            "reply_cosine": max(cosines[2:], default=0.0),
+            **{name: bool(form.search(text)) for name, form in _FORMS.items()},
+        }
 
 
 def _describe_turn(conversation: Conversation, passage: str, rows: list[Features]) -> Features:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ Array = NDArray[np.float64]
 
 
 def matrix(rows: Sequence[Features], names: Sequence[str]) -> Array:
-    values = [[row[name] for name in names] for row in rows]
+    values = list(map(itemgetter(*names), rows))
     return np.array(values, dtype=np.float64).reshape(len(rows), len(names))
 
 

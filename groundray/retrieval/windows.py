@@ -23,14 +23,14 @@ class Window(NamedTuple):
 
 def turn_windows(turn: Turn) -> list[Window]:
     return [
-        Window(position, run, passage.model_copy(update={"text": run}).content)
+        Window(position, run, passage.titled(run))
         for position, passage in enumerate(turn.knowledge)
         for run in _runs(passage)
     ]
 
 
 def windows(passage: Passage) -> list[str]:
-    return [passage.model_copy(update={"text": run}).content for run in _runs(passage)]
+    return list(map(passage.titled, _runs(passage)))
 
 
 class Ranking(NamedTuple):

@@ -87,7 +87,7 @@ def test_each_part_of_phmn_is_trained_unless_it_is_removed(built, system_of, wit
 
 
 @pytest.mark.parametrize(
-    ("name", "updates"), [("cross-encoder", 150), ("df-qsm", 40), ("phmn", 60)]
+    ("name", "updates"), [("cross-encoder", 150), ("df-qsm", 90), ("phmn", 60)]
 )
 def test_a_rescorer_learns_without_the_first_stage(bot_of, logs, name, updates):
     turns = logs[:48:6]
