@@ -1,14 +1,19 @@
 """Minimum-Bayes-risk choice: the candidate that agrees most with all the others."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from groundray.dialogue import Candidate, Grounding
 from groundray.text import words_and_marks
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
 
 _SIZES = (1, 2, 3, 4)
 _SMOOTHING = 0.3  # stands in for a count of no shared n-grams
@@ -34,32 +39,44 @@ class Consensus:
         return sorted(candidates, key=lambda one: (not one.complete, -votes[one.text]))
 
 
-def _agreement(texts: list[str], references: list[str]) -> NDArray[np.float32]:
+def _agreement(texts: list[str], references: list[str]) -> Floats:
     """[texts, references]: half BLEU, half unigram and bigram F1."""
-    words = {text: words_and_marks(text) for text in (*texts, *references)}
-    ours, theirs = ([words[text] for text in group] for group in (texts, references))
-    shared = np.stack([_shared_grams(ours, theirs, size) for size in _SIZES])
-    own, other = _gram_counts(ours)[:, :, None], _gram_counts(theirs)[:, None]
+    words = [words_and_marks(text) for text in (*references, *texts)]
+    lengths = np.array([len(own) for own in words])
+    shared = np.stack(list(_shared_grams(words, lengths, len(references))))
+    grams = (lengths - np.array(_SIZES)[:, None] + 1).clip(min=1)
+    own, other = grams[:, len(references) :, None], grams[:, None, : len(references)]
     f1 = (2 * shared / (own + other))[:2].mean(0)
     brevity = (1 - other[0] / own[0]).clip(max=0)
     bleu = np.exp(brevity + np.log(shared.clip(min=_SMOOTHING) / own).mean(0))
     return np.asarray((f1 + bleu) / 2)
 
 
-def _gram_counts(texts: list[list[str]]) -> NDArray[np.int64]:
-    return np.array([[max(len(words) - size + 1, 1) for words in texts] for size in _SIZES])
+def _shared_grams(words: list[list[str]], lengths: Ints, references: int) -> Iterator[Floats]:
+    """For each size, the clipped matches of the later texts with the first `references`."""
+    numbers = dict(zip(dict.fromkeys(chain(*words)), count(), strict=False))
+    ids = np.fromiter(map(numbers.__getitem__, chain(*words)), np.int64)
+    texts = np.arange(len(words)).repeat(lengths)
+    starts, ends, grams = np.arange(len(ids)), lengths.cumsum()[texts], np.zeros_like(ids)
+    for size in _SIZES:
+        whole = starts + size <= ends[starts]
+        starts = starts[whole]
+        keys = grams[whole] * len(numbers) + ids[starts + size - 1]
+        # An n-gram that no reference has cannot start a longer one that some has.
+        known = np.append(np.unique(keys[texts[starts] < references]), np.iinfo(np.int64).max)
+        grams = known.searchsorted(keys)
+        held = known[grams] == keys
+        starts, grams = starts[held], grams[held]
+        counts = np.zeros((len(words), len(known)), np.float32)
+        np.add.at(counts.ravel(), texts[starts] * len(known) + grams, np.float32(1))
+        yield _clipped(counts[references:], counts[:references])
 
 
-def _shared_grams(ours: list[list[str]], theirs: list[list[str]], size: int) -> NDArray[np.float32]:
-    # The k-th occurrence of an n-gram is a column of its own, so a product gives clipped counts.
-    columns: dict[tuple[tuple[str, ...], int], int] = {}
-    held = []
-    for words in (*ours, *theirs):
-        grams = Counter(zip(*(words[start:] for start in range(size)), strict=False))
-        occurrences = ((gram, k) for gram, count in grams.items() for k in range(count))
-        held.append([columns.setdefault(key, len(columns)) for key in occurrences])
-    present = np.zeros((len(held), len(columns)), np.float32)
-    for row, indices in zip(present, held, strict=True):
-        row[indices] = 1
-    # A matrix product would wake BLAS's threads, which then spin beside torch's.
-    return np.asarray(np.einsum("ik,jk->ij", present[: len(ours)], present[len(ours) :]))
+def _clipped(ours: Floats, theirs: Floats) -> Floats:
+    """The k-th occurrence of an n-gram becomes a column of its own, so a product clips counts."""
+    most = theirs.max(0).astype(np.int64)
+    columns = np.arange(len(most)).repeat(most)
+    before = (np.arange(len(columns)) - columns.searchsorted(columns)).astype(np.float32)
+    # numpy's product would wake BLAS's threads, which then spin beside torch's.
+    left, right = (torch.from_numpy(c.take(columns, 1) > before).float() for c in (ours, theirs))
+    return (left @ right.T).numpy()

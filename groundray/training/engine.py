@@ -69,7 +69,7 @@ class Engine:
             config=_merge(settings, training.deepspeed),
             dist_init_required=False,
         )[0]
-        if hardware.is_cpu and training.zero_stage < 3:
+        if training.zero_stage < 3:
             quicken_norm(self._engine.optimizer)
 
     def train(self, examples: Examples, batch: Sequence[int], learning_rate: float) -> float:
@@ -94,7 +94,7 @@ class Engine:
         """This worker's part of the summed loss."""
         mine = batch[self.rank :: self._workers]
         # A worker with nothing to do must still take part in every exchange.
-        loss: Tensor = self._engine([examples.inputs(position) for position in mine or batch[:1]])
+        loss: Tensor = self._engine(examples.inputs(mine or batch[:1]))
         return loss if mine else loss * 0
 
     def total(self, value: float) -> float:

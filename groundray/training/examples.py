@@ -5,6 +5,7 @@ import pickle
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,11 +70,15 @@ class Examples:
         """The terms that these examples add to the loss."""
         return int(self.rows["count"][positions].sum())
 
-    def inputs(self, position: int) -> Any:
-        shard, start, _, _ = self.rows[position].item()
-        with self._path(shard).open("rb") as file:
-            file.seek(start)
-            return pickle.load(file)
+    def inputs(self, positions: Sequence[int]) -> list[Any]:
+        ordered, found = np.unique(positions), {}
+        places = zip(ordered.tolist(), self.rows[ordered].tolist(), strict=True)
+        for shard, own in groupby(places, key=lambda place: place[1][0]):
+            with self._path(shard).open("rb") as file:
+                for position, (_, start, _, _) in own:
+                    file.seek(start)
+                    found[position] = pickle.load(file)
+        return [found[position] for position in positions]
 
     def copied_to(self, folder: Location) -> Self:
         for shard, name in enumerate(self.shards):

@@ -23,11 +23,15 @@ def link_moments(zero: Any) -> None:
 
 
 def quicken_norm(zero: Any) -> None:
-    """ZeRO 1 and 2 take the gradients' norm in fp64 on one thread: a tenth of a step on a CPU."""
+    """ZeRO 1 and 2 take the gradients' norm in fp64, one by one: a tenth of a step."""
 
     def norm(gradients: Sequence[Tensor], *_: Any, **__: Any) -> Tensor:
-        pieces = (piece.float() for whole in gradients for piece in whole.flatten().split(_PIECE))
-        squares = sum((piece.dot(piece) for piece in pieces), torch.zeros((), dtype=torch.float64))
+        if gradients[0].is_cuda:
+            norms = torch._foreach_norm(list(gradients), 2, torch.float32)
+            squares = torch.stack(norms).square().sum()
+        else:
+            pieces = (p.float() for whole in gradients for p in whole.flatten().split(_PIECE))
+            squares = sum((p.dot(p) for p in pieces), torch.zeros((), dtype=torch.float64))
         distributed.all_reduce(squares)
         return squares.sqrt().float()
 

@@ -24,7 +24,7 @@ def test_a_set_is_read_labelled_split_and_sharded_in_a_fraction_of_its_size(tmp_
         [Example((t.dialogue_id, t.question), 1, 2) for t in s] for s in shard_turns(train, 20)
     )
     examples = Examples.write(shards, tmp_path / "shards")
-    numbers = [int(examples.inputs(i)[1].rstrip("-")) for i in range(len(examples))]
+    numbers = [int(examples.inputs([i])[0][1].rstrip("-")) for i in range(len(examples))]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < data.stat().st_size / 5
@@ -33,6 +33,7 @@ def test_a_set_is_read_labelled_split_and_sharded_in_a_fraction_of_its_size(tmp_
         len({(n % 250, shard) for n, shard in zip(numbers, examples.rows["shard"], strict=True)})
         == 245
     )
+    assert examples.inputs([500, 3, 500]) == [examples.inputs([i])[0] for i in (500, 3, 500)]
     assert len(examples.shards) == 49 and examples.count([0, 500]) == 4
 
 
@@ -40,4 +41,4 @@ def test_a_shard_that_was_changed_is_not_unpickled(tmp_path):
     examples = Examples.write([[Example([1, 2], 2, 1)]], tmp_path)
     (tmp_path / examples.shards[0]).write_bytes(b"something else")
     with pytest.raises(GroundrayError, match="has changed since this run wrote it"):
-        examples.inputs(0)
+        examples.inputs([0])
