@@ -7,10 +7,13 @@ from groundray.authoring.author import Author
 from groundray.authoring.cascade import Cascade
 from groundray.authoring.scripts import Script, Scripts, run_all
 from groundray.config import DecodingConfig, RepliesConfig
+from groundray.decoding.prompts import Prompter
 from groundray.dialogue import Grounding, Likelihood, Reply, Turn, Usage
 from groundray.reranking.support import Support
 from groundray.reranking.wording import make_reply, quotation, set_reply
 from groundray.stages import Generator, Ports
+
+_READ_AHEAD = 256  # turns
 
 
 async def retrieve_then_generate(turns: Sequence[Turn], ports: Ports) -> list[Reply]:
@@ -64,6 +67,10 @@ class ReplyWriter(Quoter):
     def prompt(self, turn: Turn, grounding: Grounding) -> str:
         source = self._author.prompt(turn, self._sayable(grounding))
         return self._author.model.tokens.decode([source.ids])[0]
+
+    def read_ahead(self, turns: Sequence[Turn], groundings: Sequence[Grounding]) -> None:
+        if isinstance(self._author.prompt, Prompter):
+            self._author.prompt.read_ahead(turns, list(map(self._sayable, groundings)))
 
     def add_each(
         self, turn: Turn, grounding: Grounding, settings: Sequence[DecodingConfig]
@@ -139,8 +146,12 @@ def generate_each(
     tickets: dict[int, list[int]] = {}
     replies: dict[int, Reply] = {}
     try:
-        for index in order:
-            tickets[index] = generator.add_each(turns[index], groundings[index], settings)
+        for start in range(0, len(order), _READ_AHEAD):
+            group = order[start : start + _READ_AHEAD]
+            if isinstance(generator, ReplyWriter):
+                generator.read_ahead([turns[i] for i in group], [groundings[i] for i in group])
+            for index in group:
+                tickets[index] = generator.add_each(turns[index], groundings[index], settings)
         while len(replies) < len(turns) * len(settings):
             replies |= generator.step()
     finally:

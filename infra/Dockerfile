@@ -1,12 +1,13 @@
 # One image for every node. From the repository's root:
 #   docker build -f infra/Dockerfile -t groundray:0.1.0 .
 #   docker build -f infra/Dockerfile -t groundray:0.1.0-cpu --build-arg TORCH=cpu .
-# torch brings its own CUDA libraries and groundray compiles nothing, so a host needs only a driver.
+# torch brings its own CUDA libraries, so a host needs only a driver.
 FROM python:3.11-slim-trixie
 
 # KubeRay's probes call wget. The cluster launcher's head sets up workers with ssh and rsync.
+# Triton builds the launchers of its kernels with gcc.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends openssh-client rsync wget \
+    && apt-get install -y --no-install-recommends gcc libc6-dev openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 # Not in a virtual environment: Ray may be started from a login shell, which resets PATH.

@@ -1,7 +1,7 @@
 """The generator's input."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 from groundray.dialogue import Grounding, Turn
@@ -67,18 +67,20 @@ class Prompter:
     ) -> None:
         self._tokens, self._layout, self._lenient = tokens, layout, lenient
         self._room = max_tokens - len(tokens.before) - len(tokens.after)
+        self._ahead: dict[str, list[int]] = {}
 
     def __call__(self, turn: Turn, grounding: Grounding) -> Prompt:
         return self.frame(turn, self._layout(turn, grounding))
 
+    def read_ahead(self, turns: Sequence[Turn], groundings: Sequence[Grounding]) -> None:
+        """Tokenise the next turns in one call, which shares them among the cores."""
+        lines = list(chain(*map(_lines, turns, map(self._layout, turns, groundings))))
+        self._ahead = dict(zip(lines, self._tokens.encode(lines), strict=True))
+
     def frame(self, turn: Turn, fields: Sequence[Field]) -> Prompt:
-        fields = [*(one for one in fields if one.text.strip()), Field("question", turn.question)]
-        # Line breaks within a text are folded, so that no text can pose as another field.
-        lines = [
-            ("\n" if index else "") + f"{field.label}: {' '.join(field.text.split())}"
-            for index, field in enumerate(fields)
-        ]
-        *context, question = self._tokens.encode(lines)
+        lines = _lines(turn, fields)
+        known = [self._ahead[line] for line in lines if line in self._ahead]
+        *context, question = known if len(known) == len(lines) else self._tokens.encode(lines)
         if self._lenient:
             context, question = [*context, question], []
         room = self._room - len(question)
@@ -91,3 +93,12 @@ class Prompter:
         kept = [token for ids in context for token in ids[:cap]]
         ids = self._tokens.before + kept + question + self._tokens.after
         return Prompt(ids, truncated=sum(map(len, context)) > room)
+
+
+def _lines(turn: Turn, fields: Sequence[Field]) -> list[str]:
+    fields = [*(one for one in fields if one.text.strip()), Field("question", turn.question)]
+    # Line breaks within a text are folded, so that no text can pose as another field.
+    return [
+        ("\n" if index else "") + f"{field.label}: {' '.join(field.text.split())}"
+        for index, field in enumerate(fields)
+    ]

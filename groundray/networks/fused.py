@@ -41,7 +41,8 @@ class Fused(Live):
     def logits(self, head: nn.Linear, bias: Tensor, x: Tensor) -> Tensor:
         more = -len(head.weight) % _ALIGNMENT
         weight = functional.pad(head.weight, (0, 0, 0, more))
-        return functional.linear(x, weight, functional.pad(bias, (0, more), value=-torch.inf))
+        bias = functional.pad(bias.to(x.dtype), (0, more), value=-torch.inf)
+        return functional.linear(x, weight, bias)
 
     def fuse(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return _compile(function) if self._compiled else function
