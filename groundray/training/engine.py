@@ -53,6 +53,9 @@ class Engine:
         module = _Loss(objective)
         if checkpoint:
             module.network.load_state_dict(load_file(_file(checkpoint, WEIGHTS)), strict=False)
+        for parameter in module.parameters():
+            # As loaded, it may lie in a mapped file, at an odd address that ZeRO refuses.
+            parameter.data = parameter.data.clone()
         self._optimizer = _optimizer(module, network, _CPU_GROUP if hardware.is_cpu else math.inf)
         settings = {
             "train_micro_batch_size_per_gpu": 1,  # unused: the sampler makes the batches
