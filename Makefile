@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint infra/constraints.txt --editable
@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint infra/constraints.txt --edita
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml infra/constraints.txt
+$(VENV)/.installed: .python-version pyproject.toml infra/constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) .
 	touch $@

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import starmap
+from itertools import batched, starmap
 from typing import Any
 
 from pydantic import ValidationError
@@ -39,12 +39,8 @@ class Bot:
         return self.system.generator()
 
     def ground(self, turns: Turns) -> list[Grounding]:
-        checked = _turns(turns)
-        return [
-            grounding
-            for start in range(0, len(checked), _GROUNDING_CHUNK)
-            for grounding in self._retriever.ground(checked[start : start + _GROUNDING_CHUNK])
-        ]
+        chunks = batched(_turns(turns), _GROUNDING_CHUNK)
+        return [grounding for chunk in chunks for grounding in self._retriever.ground(chunk)]
 
     def generate(self, turns: Turns, groundings: Groundings) -> list[Reply]:
         checked = _turns(turns)

@@ -1,7 +1,7 @@
 """The usual flow: retrieve, generate candidates, rerank, check."""
 
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import batched, chain, count
 
 from groundray.authoring.author import Author
 from groundray.authoring.cascade import Cascade
@@ -146,8 +146,7 @@ def generate_each(
     tickets: dict[int, list[int]] = {}
     replies: dict[int, Reply] = {}
     try:
-        for start in range(0, len(order), _READ_AHEAD):
-            group = order[start : start + _READ_AHEAD]
+        for group in batched(order, _READ_AHEAD):
             if isinstance(generator, ReplyWriter):
                 generator.read_ahead([turns[i] for i in group], [groundings[i] for i in group])
             for index in group:

@@ -2,7 +2,7 @@
 #   docker build -f infra/Dockerfile -t groundray:0.1.0 .
 #   docker build -f infra/Dockerfile -t groundray:0.1.0-cpu --build-arg TORCH=cpu .
 # torch brings its own CUDA libraries, so a host needs only a driver.
-FROM python:3.11-slim-trixie
+FROM python:3.14-slim-trixie
 
 # KubeRay's probes call wget. The cluster launcher's head sets up workers with ssh and rsync.
 # Triton builds the launchers of its kernels with gcc.
@@ -11,7 +11,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 # Not in a virtual environment: Ray may be started from a login shell, which resets PATH.
-ARG TORCH=cu130
+ARG TORCH=cu132
 WORKDIR /opt/groundray
 COPY infra/constraints.txt ./
 # The pinned torch alone, as its index lacks the pinned versions of what torch depends on.

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from groundray.config import DecodingConfig
 from groundray.decoding.model import LanguageModel
@@ -28,10 +28,9 @@ class Ask(NamedTuple):
         return cls(model, prompt._replace(forced=reply, blocked=()), following)
 
 
-Result = TypeVar("Result")
 Answers = list[list[Candidate]]
 # Yields what it wants searched, and is sent the candidates of each, best first.
-Script = Generator[list[Ask], Answers, Result]
+type Script[Result] = Generator[list[Ask], Answers, Result]
 _Key = tuple[LanguageModel, int]  # and its engine's ticket
 
 
@@ -43,13 +42,13 @@ class _Search:
 
 
 @dataclass
-class _Waiting(Generic[Result]):
+class _Waiting[Result]:
     script: Script[Result]
     searches: list[_Key]
     answers: dict[int, list[Candidate]]
 
 
-class Scripts(Generic[Result]):
+class Scripts[Result]:
     def __init__(self) -> None:
         self._waiting: dict[int, _Waiting[Result]] = {}
         self._searches: dict[_Key, _Search] = {}
@@ -138,7 +137,7 @@ class Scripts(Generic[Result]):
                 self._waiting[ticket].answers[position] = own
 
 
-def run_all(scripts: Sequence[Script[Result]]) -> list[Result]:
+def run_all[Result](scripts: Sequence[Script[Result]]) -> list[Result]:
     """Their models must have no other search under way."""
     running, results = Scripts[Result](), dict[int, Result]()
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import batched
 from pathlib import Path
 
 import torch
@@ -39,7 +40,7 @@ class Finding:
         design = self._design
         asked = [design.views(turn) for turn in turns if turn.knowledge]
         searches = [Search.of(design.finder, self._framer, views) for views in asked]
-        batches = (searches[start : start + _TURNS] for start in range(0, len(searches), _TURNS))
+        batches = batched(searches, _TURNS)
         scores = (own.float().cpu() for batch in batches for own in self._scorer(batch))
         return [self._grounding(turn, next(scores) if turn.knowledge else None) for turn in turns]
 

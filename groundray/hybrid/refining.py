@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 from groundray.config import DecodingConfig
 from groundray.dialogue import Grounding, Turn
@@ -14,8 +15,7 @@ _BATCH = 256
 
 
 def _retrieved(matcher: Matching, contexts: Sequence[tuple[Turn, Context]]) -> Iterator[list[str]]:
-    for start in range(0, len(contexts), _BATCH):
-        batch = contexts[start : start + _BATCH]
+    for batch in batched(contexts, _BATCH):
         requests = [
             Request(t.model_copy(update={"candidates": []}), c, [_TWO_BEST]) for t, c in batch
         ]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 from pathlib import Path
 from typing import Self
 
@@ -27,8 +28,7 @@ class Pool:
     @classmethod
     def encode(cls, sessions: Iterable[Session], encoder: Encoder) -> Self:
         distinct = {session.reply: session for session in sessions}
-        texts = list(distinct)
-        chunks = (encoder.candidates(texts[i : i + _CHUNK]) for i in range(0, len(texts), _CHUNK))
+        chunks = map(encoder.candidates, batched(distinct, _CHUNK))
         return cls(list(distinct.values()), torch.cat(list(chunks)))
 
     @classmethod

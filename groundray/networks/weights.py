@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -18,7 +18,6 @@ from groundray.networks.int8 import Rehearsed, RowScaled, after_gelu, post_opera
 
 Halves = tuple[Function, Function]
 Closing = Callable[[Tensor, Tensor], Tensor]  # of what a sublayer mixed, and its input
-Module = TypeVar("Module", bound=nn.Module)
 
 
 class Weights(Protocol):
@@ -33,7 +32,7 @@ class Weights(Protocol):
     def closing(self, outward: Function, norm: nn.LayerNorm, dropout: float) -> Closing:
         """Project out, add the residual, normalise."""
 
-    def module(self, module: Module) -> Module: ...
+    def module[Module: nn.Module](self, module: Module) -> Module: ...
 
     def norm(self, norm: nn.LayerNorm) -> Function: ...
 
@@ -67,7 +66,7 @@ class Live:
     def fuse(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return function
 
-    def module(self, module: Module) -> Module:
+    def module[Module: nn.Module](self, module: Module) -> Module:
         return module
 
     def norm(self, norm: nn.LayerNorm) -> Function:
@@ -158,7 +157,7 @@ class Frozen:
         while self._unsettled:
             self._unsettled.pop().settle()
 
-    def module(self, module: Module) -> Module:
+    def module[Module: nn.Module](self, module: Module) -> Module:
         copy = deepcopy(module).requires_grad_(False)
         return copy.to(self._hardware.device, self._hardware.dtype)
 

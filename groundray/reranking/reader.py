@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 
@@ -32,9 +32,8 @@ class Answer(NamedTuple):
         return self.yes - self.no
 
 
-Result = TypeVar("Result")
 # Yields prompts and is sent their answers, so that many turns' inquiries share each batch.
-Inquiry = Generator[list[str], list[Answer], Result]
+type Inquiry[Result] = Generator[list[str], list[Answer], Result]
 
 
 class Reader:
@@ -52,7 +51,7 @@ class Reader:
             self._answer([answers(*pair) for pair in read_rehearsal()[:2]])
             weights.settle()
 
-    def run(self, inquiries: Sequence[Inquiry[Result]]) -> list[Result]:
+    def run[Result](self, inquiries: Sequence[Inquiry[Result]]) -> list[Result]:
         results: dict[int, Result] = {}
         waiting: dict[int, list[Answer] | None] = dict.fromkeys(range(len(inquiries)))
         while waiting:

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -26,6 +27,8 @@ _MOST_TURNS = 8000  # models this small gain nothing from more
 _FOLDS = 5
 # Accuracy alone would choose almost no persona, and F1 alone too many.
 _F1_WEIGHT = 0.2
+
+Labels = NDArray[np.bool_]
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +127,7 @@ def _fit_personas(
     return fit(range(len(rows))), _best_threshold(scores, labels)
 
 
-def _fit_classifier(rows: Sequence[Features], labels: Array, seed: int) -> PersonaScorer:
+def _fit_classifier(rows: Sequence[Features], labels: Labels, seed: int) -> PersonaScorer:
     names = list(rows[0])
     raw = torch.from_numpy(matrix(rows, names)).float()
     mean, scale = raw.mean(0), raw.std(0, correction=0) + 0.02
@@ -144,7 +147,7 @@ def _fit_classifier(rows: Sequence[Features], labels: Array, seed: int) -> Perso
     )
 
 
-def _best_threshold(scores: Array, labels: Array) -> float:
+def _best_threshold(scores: Array, labels: Labels) -> float:
     thresholds = np.arange(5, 96) / 100
     chosen = scores > thresholds[:, None]
     accuracy = (chosen == labels).mean(1)

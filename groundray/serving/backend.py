@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from ray.serve.exceptions import RequestCancelledError
 
@@ -16,7 +16,6 @@ from groundray.serving.replica import Outcome
 from groundray.stages import Ports
 from groundray.systems.base import System
 
-Result = TypeVar("Result")
 # Is given a reply's position, and its text as far as that can no longer change.
 Listener = Callable[[int, str], Awaitable[None]]
 
@@ -88,7 +87,9 @@ class Backend:
 
         return await self._call("generation", stream)
 
-    async def _call(self, stage: str, call: Callable[[], Awaitable[Outcome[Result]]]) -> Result:
+    async def _call[Result](
+        self, stage: str, call: Callable[[], Awaitable[Outcome[Result]]]
+    ) -> Result:
         metrics, started = self._metrics, time.perf_counter()
         try:
             with metrics.at_stage.labels(stage).track_inprogress():
@@ -103,7 +104,7 @@ class Backend:
             raise outcome.result
         return outcome.result
 
-    async def _persist(self, stage: str, call: Callable[[], Awaitable[Result]]) -> Result:
+    async def _persist[Result](self, stage: str, call: Callable[[], Awaitable[Result]]) -> Result:
         """Replicas return their faults, so whatever Serve raises means that one was lost."""
         for _ in range(_ATTEMPTS):
             try:
@@ -128,7 +129,7 @@ async def _ask(method: Any, *arguments: Any) -> Outcome[Any]:
         raise
 
 
-async def _together(calls: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+async def _together[Result](calls: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     """Unlike gather, it stops the others when one fails, and starts no task for a single call."""
     pending = list(calls)
     if len(pending) == 1:

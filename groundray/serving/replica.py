@@ -3,15 +3,12 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import torch
 
 from groundray.dialogue import Message, Passage, Turn
 from groundray.errors import GroundrayError
 from groundray.serving.faults import Fault, unexpected
-
-Result = TypeVar("Result")
 
 WARM_UP = Turn(
     messages=[Message(role="user", content="When did the trail open?")],
@@ -22,7 +19,7 @@ _NICENESS = 10
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     """A fault is returned, not raised, because Serve would log its message."""
 
     result: Result | Fault

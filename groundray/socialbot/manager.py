@@ -4,7 +4,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from groundray.authoring.author import Author, Draft
 from groundray.authoring.scripts import Answers, Ask, Script
@@ -22,7 +22,6 @@ _PROMPT_ODDS: dict[int, int] = {
 }
 
 logger = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 
 class Manager(Author):
@@ -90,7 +89,9 @@ class Manager(Author):
         found = {one.name: self._guarded(one.name, one.prompt, now) for one in self._responders}
         return {name: bid for name, bid in found.items() if bid}
 
-    def _guarded(self, name: str, work: Callable[[Any], Result], given: object) -> Result | None:
+    def _guarded[Result](
+        self, name: str, work: Callable[[Any], Result], given: object
+    ) -> Result | None:
         started = time.thread_time()
         try:
             result = work(given)

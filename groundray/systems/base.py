@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 from groundray.authoring.author import Author
 from groundray.authoring.cascade import Cascade, needed_bases
@@ -29,8 +29,6 @@ from groundray.retrieval.indexed import Indexed
 from groundray.stages import Generator, Objective, Ports, Retriever
 from groundray.storage import fetch, fetch_part
 from groundray.systems import open_model
-
-Config = TypeVar("Config", bound=SystemConfig)
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Encoding(Protocol):
     def encoder(self) -> Encoder: ...
 
 
-class System(ABC, Generic[Config]):
+class System[Config: SystemConfig](ABC):
     """Holds no weights, so it is cheap to send to workers and replicas, which load their stage."""
 
     name: ClassVar[str]

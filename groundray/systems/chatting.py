@@ -1,7 +1,6 @@
 """What the systems that write open-domain replies have in common."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from groundray.config import NetworkConfig, WriterConfig
 from groundray.data.reading import read_turns
@@ -29,10 +28,7 @@ class ChatConfig(PlainConfig):
     generator: WriterConfig = BART
 
 
-Config = TypeVar("Config", bound=ChatConfig)
-
-
-class Chatting(Plain[Config]):
+class Chatting[Config: ChatConfig](Plain[Config]):
     chats = True
 
     def poly_encoder(self, matcher: NetworkConfig, target: Target = "reply") -> PolyEncoder:

@@ -1,7 +1,6 @@
 """DialoGPT (Zhang et al., 2019)."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from groundray.authoring.author import Author
 from groundray.config import DecodingConfig, WriterConfig
@@ -22,10 +21,7 @@ class DecoderConfig(ChatConfig):
     decoding: DecodingConfig = SAMPLING
 
 
-Config = TypeVar("Config", bound=DecoderConfig)
-
-
-class Decoder(Chatting[Config]):
+class Decoder[Config: DecoderConfig](Chatting[Config]):
     """A system whose generator is a GPT-2."""
 
     def generator_step(

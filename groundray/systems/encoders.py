@@ -1,7 +1,7 @@
 """The bi-encoder and the poly-encoder."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import Field
 
@@ -34,10 +34,7 @@ class PolyConfig(BiConfig):
         return Codes(self.codes, self.code_count)
 
 
-Config = TypeVar("Config", bound=BiConfig)
-
-
-class Dual(Pooled[Config]):
+class Dual[Config: BiConfig](Pooled[Config]):
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
         return [self.selector_step(), *self.matcher_steps("", train, valid, train)]
 

@@ -1,7 +1,6 @@
 """What the survey's systems share: an untuned selector, no checks, and small classifiers."""
 
 from functools import partial
-from typing import TypeVar
 
 from groundray.config import BaseConfig, NetworkConfig, SystemConfig
 from groundray.networks import pretrained
@@ -28,10 +27,7 @@ class PlainConfig(SystemConfig):
     general: BaseConfig = RANKER
 
 
-Config = TypeVar("Config", bound=PlainConfig)
-
-
-class Plain(System[Config]):
+class Plain[Config: PlainConfig](System[Config]):
     def selector_step(self) -> Step:
         copy = partial(pretrained.copy, pretrained.load_cross_encoder, self.config.general.base)
         return Derive("general", copy)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from groundray.config import DecodingConfig
 from groundray.data.reading import read_replies
@@ -23,10 +22,7 @@ class PooledConfig(PlainConfig):
     decoding: DecodingConfig = DecodingConfig(beam_size=20, min_length=1, max_length=1024)
 
 
-Config = TypeVar("Config", bound=PooledConfig)
-
-
-class Pooled(Plain[Config]):
+class Pooled[Config: PooledConfig](Plain[Config]):
     ranks = True
 
     def chooser(self, matcher: Matching) -> Chooser:

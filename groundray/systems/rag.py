@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -51,10 +51,7 @@ class RagConfig(FidConfig):
         return self
 
 
-Config = TypeVar("Config", bound=FidConfig)
-
-
-class Augmented(Chatting[Config]):
+class Augmented[Config: FidConfig](Chatting[Config]):
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
         return [self.first_step("generator", train, valid)]
 

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,10 +56,7 @@ class PhmnConfig(RescoredConfig):
     shape: PhmnShape = PhmnShape()
 
 
-Config = TypeVar("Config", bound=RescoredConfig)
-
-
-class Rescored(Pooled[Config]):
+class Rescored[Config: RescoredConfig](Pooled[Config]):
     @abstractmethod
     def design(self, train: Sequence[Turn] = ()) -> Rescoring:
         """Without `train`, it can only load a trained network."""

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,7 @@ class Engine:
     def evaluate(self, examples: Examples, batch_size: int) -> float:
         self._engine.eval()
         ordered = examples.lengths.argsort(kind="stable").tolist()
-        batches = (ordered[i : i + batch_size] for i in range(0, len(ordered), batch_size))
-        share = sum(self._share(examples, batch).item() for batch in batches)
+        share = sum(self._share(examples, batch).item() for batch in batched(ordered, batch_size))
         return self.total(share) / examples.count(ordered)
 
     def _share(self, examples: Examples, batch: Sequence[int]) -> Tensor:

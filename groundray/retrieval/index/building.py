@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,8 +94,8 @@ def _embed(texts: list[str], config: IndexConfig) -> _Stored:
     hardware = detect(config.device, config.exact)
     embedder = Embedder(config.encoder.base, config.encoder.max_tokens, hardware)
     with progress_bar("Embedding", len(texts)) as bar:
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = embedder.embed(texts[start : start + _TEXTS_AT_ONCE])
+        for group in batched(texts, _TEXTS_AT_ONCE):
+            batch = embedder.embed(group)
             vectors |= {text: vector.astype(np.float16) for text, vector in batch.items()}
             bar.update(len(vectors))
     return vectors
