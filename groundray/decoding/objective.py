@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from torch import Tensor, nn
 from transformers import GenerationConfig
@@ -33,6 +33,7 @@ class ReplyObjective:
     # With a space before it, a reply's first word is the same tokens as within the passage.
     reply_prefix: str = ""
     lenient: bool = False
+    frozen_words: bool = False
 
     def lessons(self, turns: Sequence[Turn]) -> Iterable[Lesson]:
         return (Lesson(t, self.layout(t, self.grounding(t)), t.reply or "") for t in turns)
@@ -51,8 +52,9 @@ class ReplyObjective:
 
     def build(self) -> nn.Module:
         shape = self.config.shape if isinstance(self.config, WriterConfig) else None
-        network: nn.Module = pretrained.load_seq2seq(self.config.base, shape)
-        return network
+        network = pretrained.load_seq2seq(self.config.base, shape)
+        network.get_input_embeddings().requires_grad_(not self.frozen_words)
+        return cast(nn.Module, network)
 
     def loss(self, network: Any, inputs: Sequence[Any]) -> Tensor:
         sources, targets = zip(*inputs, strict=True)

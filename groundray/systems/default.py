@@ -54,6 +54,8 @@ class GeneratorConfig(NetworkConfig):
     persona_drop: float = Field(0.3, ge=0, le=1)
     persona_add: float = Field(0.3, ge=0, le=1)
     history: Literal["outline", "starts"] = "outline"
+    # Adam would push every word that the replies lack the same way, the names to be copied too.
+    frozen_words: bool = True
 
 
 class DefaultConfig(SystemConfig):
@@ -105,7 +107,7 @@ def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding
 class Default(System[DefaultConfig]):
     name = "default"
     defaults = DefaultConfig()
-    implied = MappingProxyType({"generator.history": "starts"})
+    implied = MappingProxyType({"generator.history": "starts", "generator.frozen_words": False})
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
         require_passages(self.name, train)
@@ -113,7 +115,8 @@ class Default(System[DefaultConfig]):
         seed = self.config.training.seed
         ranking = PassageObjective(knowledge, knowledge.negatives, seed)
         noisy = partial(noisy_grounding, generator, seed)
-        writing = ReplyObjective(generator, partial(_fields, generator), noisy, reply_prefix=" ")
+        fields, frozen = partial(_fields, generator), generator.frozen_words
+        writing = ReplyObjective(generator, fields, noisy, reply_prefix=" ", frozen_words=frozen)
         embedder, general = self.config.embedder.base, self.config.general.base
         calibration = [Derive("calibration", partial(self._calibrate, valid, train))]
         return [

@@ -12,6 +12,7 @@ from groundray.data.reading import read_turns
 from groundray.dialogue import Passage, Turn
 from groundray.hardware import detect
 from groundray.metrics.scores import score
+from groundray.networks.pretrained import load_seq2seq
 from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.embedder import Embedder
@@ -44,6 +45,12 @@ def test_its_networks_open_with_their_libraries(default_model):
     assert suffixes == {".json", ".safetensors"}
 
 
+def test_training_leaves_the_generators_words_as_they_were(default_model, tiny_bart):
+    base, tuned = (load_seq2seq(path) for path in (tiny_bart, default_model / "generator"))
+    moved = {n for n, weight in tuned.named_parameters() if not weight.equal(base.get_parameter(n))}
+    assert "model.shared.weight" not in moved and "model.encoder.layers.0.fc1.weight" in moved
+
+
 def test_a_model_of_the_first_release_keeps_its_prompt(default_model, bot, tmp_path):
     earlier = shutil.copytree(default_model, tmp_path / "model")
     manifest = json.loads((earlier / "manifest.json").read_text())
@@ -60,9 +67,10 @@ def test_a_run_of_the_first_release_resumes_only_with_its_prompt(turns):
     def run(**generator):
         return Identity(new_system("default", {"generator": generator}), turns, [])
 
-    earlier = {key: value for key, value in run(epochs=2).values.items() if "history" not in key}
-    assert run(epochs=2, history="starts").change(earlier, elastic=True) is None
-    assert run().change(earlier, elastic=True) == (
+    earlier = dict(run(epochs=2).values)
+    del earlier["generator.history"], earlier["generator.frozen_words"]
+    assert run(epochs=2, history="starts", frozen_words=False).change(earlier, elastic=True) is None
+    assert run(frozen_words=False).change(earlier, elastic=True) == (
         "generator.epochs was 2, and is now 3; generator.history was starts, and is now outline"
     )
 
