@@ -42,8 +42,7 @@ def detect(device: str, exact: bool) -> Hardware:
         has_bf16 = torch.cpu._is_avx512_bf16_supported()
     if exact:
         return Hardware(chosen, torch.float32, exact=True)
-    # Without VNNI, 8-bit products are slow, and their sums overflow.
-    has_int8 = chosen.type == "cpu" and torch.cpu._is_vnni_supported()
+    has_int8 = chosen.type == "cpu" and torch.cpu._is_avx2_supported()
     has_kernels = chosen.type == "cuda" and has_bf16 and has_triton()
     dtype = torch.bfloat16 if has_bf16 else torch.float32
     return Hardware(chosen, dtype, has_int8, has_kernels=has_kernels)

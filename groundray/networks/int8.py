@@ -15,6 +15,8 @@ _HEADROOM = 1.1  # over the greatest value that the rehearsal met
 _MIDDLE, _GELU_ZERO = 128, 16  # the level that stands for 0: oneDNN is slow on signed inputs
 _GELU_LEAST = -0.17
 _SMOOTHING = 0.7
+# Without VNNI, pairs of products are summed in 16 bits, and 8-bit weights would overflow.
+_TOP_WEIGHT = 127 if torch.cpu._is_vnni_supported() else 63
 
 
 def post_operation(gelu: bool) -> tuple[str, list[float], str]:
@@ -22,7 +24,7 @@ def post_operation(gelu: bool) -> tuple[str, list[float], str]:
 
 
 def _round(weight: Tensor) -> tuple[Tensor, Tensor]:
-    scales = weight.abs().amax(1).clamp(min=1e-12) / 127
+    scales = weight.abs().amax(1).clamp(min=1e-12) / _TOP_WEIGHT
     return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 

@@ -1,5 +1,7 @@
 """The real BART with 8-bit products and a shortlist, beside its exact self."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,14 +10,16 @@ from groundray.config import DecodingConfig
 from groundray.decoding.prompts import Prompt
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.decoding.shortlist import COMMON, Shortlist
-from groundray.hardware import Hardware, detect
+from groundray.hardware import detect
+from groundray.networks.int8 import after_gelu
 from groundray.networks.pretrained import locate
 
 TEXTS = [
     "The lighthouse at Quillhaven was rebuilt in 1871 by the harbour trust.",
     "Tickets cost £14.50, and the Zyxworth ferry leaves from the eastern quay every half hour.",
 ]
-VNNI = torch.cpu._is_vnni_supported()
+FAST = detect("cpu", exact=False)
+FAST_FP32 = replace(FAST, dtype=torch.float32)
 
 
 def copies(hardware, texts):
@@ -31,11 +35,15 @@ def copies(hardware, texts):
     return [model.candidates(found[ticket][0], settings)[0].text for ticket in tickets]
 
 
-@pytest.mark.parametrize(
-    "hardware", [detect("cpu", exact=False), Hardware(torch.device("cpu"), torch.float32, VNNI)]
-)
+@pytest.mark.parametrize("hardware", [*dict.fromkeys([FAST, FAST_FP32])])
 def test_shortcuts_keep_the_replies_rare_words_and_all(hardware):
     assert copies(hardware, TEXTS) == copies(detect("cpu", exact=True), TEXTS) == TEXTS
+
+
+@pytest.mark.skipif(not FAST.has_int8, reason="needs AVX2")
+def test_8_bit_products_do_not_overflow_on_the_greatest_inputs():
+    product = after_gelu(torch.ones(64, 768), torch.zeros(64), torch.float32)
+    assert product(torch.full((4, 768), 9.0)).numpy() == pytest.approx(768 * 9, rel=0.01)
 
 
 def test_an_unsure_row_finds_a_token_outside_its_shortlist():
