@@ -116,7 +116,8 @@ def _sheets(file: File) -> Iterator[tuple[str, Iterator[_Cells]]]:
         with opened(file) as stream:
             book = CalamineWorkbook.from_filelike(stream)
         for name in book.sheet_names:
-            rows = enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
             if own := [(f"sheet {name}, row {n}", [*map(_shown, row)]) for n, row in rows]:
                 yield f"the sheet {name}", iter(own)
     except CalamineError as error:

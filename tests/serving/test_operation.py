@@ -65,7 +65,7 @@ def roll_out(server, model, outcome):
     (server.folder / "current").unlink()
     (server.folder / "current").symlink_to(model)
     server.process.send_signal(signal.SIGUSR1)
-    wait_for(lambda: outcome in server.log())
+    wait_for(lambda: outcome in server.log(), 300)  # a rollback follows three failed starts
 
 
 @pytest.mark.parametrize("header", [{"Host": "shop.example"}, {"Origin": "https://shop.example"}])
