@@ -107,7 +107,7 @@ class _Bert:
     def __init__(self, model: Any, weights: Weights) -> None:
         self._encoder = BertEncoder(model.base_model, weights)
         head, is_bert = model.classifier, model.config.model_type == "bert"
-        self._pooler = weights.linear(model.bert.pooler.dense if is_bert else head.dense)
+        self._pooler = weights.module(model.bert.pooler.dense if is_bert else head.dense)
         self._classifier = weights.module(head if is_bert else head.out_proj)
 
     def __call__(self, pairs: Sequence[Pair]) -> Tensor:

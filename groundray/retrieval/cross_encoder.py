@@ -10,6 +10,7 @@ from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
 from groundray.networks.bert import Pair, paired
 from groundray.networks.pretrained import load_cross_encoder
+from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.scoring import PairScorer
 from groundray.networks.tokens import Tokens
 from groundray.retrieval.windows import Window
@@ -56,6 +57,16 @@ class PairEncoder:
             encoded.truncated.append(sum(map(len, parts)) > self._room)
         return encoded
 
+    def rehearsal(self) -> list[Pair]:
+        """Each question with its prompt, with its reply, and with the reply to another."""
+        texts, half = read_rehearsal(), self._room // 2
+        pairs = (
+            self._tokens.encode([prompt.rpartition("question: ")[2], text])
+            for index, (prompt, reply) in enumerate(texts)
+            for text in (prompt, reply, texts[index - 1][1])
+        )
+        return [paired(self._tokens, question[:half], text[:half]) for question, text in pairs]
+
     def _fit(
         self, turn: Turn, before: list[int], question: list[int], after: list[int], text: list[int]
     ) -> Pair:
@@ -73,8 +84,10 @@ class PairEncoder:
 
 
 class CrossEncoder:
-    def __init__(self, base: str | Path, hardware: Hardware) -> None:
-        self._scorer = PairScorer(load_cross_encoder(base), hardware)
+    def __init__(
+        self, base: str | Path, hardware: Hardware, rehearsal: Sequence[Pair] = ()
+    ) -> None:
+        self._scorer = PairScorer(load_cross_encoder(base), hardware, rehearsal)
 
     def logits(self, pairs: Sequence[Pair]) -> list[float]:
         return self._scorer(pairs).flatten().tolist()
@@ -89,7 +102,8 @@ class WindowRanker:
     """Scores each turn's one query against each of its windows."""
 
     def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
-        self._pairs, self._network = PairEncoder(base, max_tokens), CrossEncoder(base, hardware)
+        self._pairs = PairEncoder(base, max_tokens)
+        self._network = CrossEncoder(base, hardware, self._pairs.rehearsal())
 
     def score(self, queries: Sequence[Query], parts: Sequence[Sequence[Window]]) -> list[Scored]:
         encoded = self._pairs.encode(

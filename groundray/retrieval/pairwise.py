@@ -15,7 +15,7 @@ from groundray.english.words import stems
 from groundray.hardware import Hardware
 from groundray.retrieval.cross_encoder import CrossEncoder, PairEncoder, Query
 
-# bf16's rounding could decide between logits closer than this, so fp32 scores them again.
+# Rounding could decide between logits closer than this, so fp32 scores them again.
 _CLOSE_CALL = 0.3
 # Of 200 training turns, none had its passage further behind after each passage's likeliest pair.
 _WITHIN_REACH = 3.0
@@ -41,9 +41,9 @@ class BestPair:
 
     def __init__(self, base: str | Path, max_tokens: int, hardware: Hardware) -> None:
         self._encoder = PairEncoder(base, max_tokens)
-        self._fast = CrossEncoder(base, hardware)
+        self._fast = CrossEncoder(base, hardware, self._encoder.rehearsal())
         self._reach = math.inf if hardware.exact else _WITHIN_REACH
-        self._rounds = hardware.dtype != torch.float32
+        self._rounds = hardware.dtype != torch.float32 or hardware.has_int8
         self._load_exact = partial(CrossEncoder, base, Hardware(hardware.device, torch.float32))
 
     @cached_property

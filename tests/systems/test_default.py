@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,12 +16,13 @@ from groundray.metrics.scores import score
 from groundray.networks.pretrained import load_seq2seq
 from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
+from groundray.retrieval.cross_encoder import Query, WindowRanker
 from groundray.retrieval.embedder import Embedder
 from groundray.retrieval.fitting import fit_selector
 from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Dense, PassageScorer
-from groundray.retrieval.windows import windows
+from groundray.retrieval.windows import turn_windows, windows
 from groundray.systems import new_system
 from groundray.systems.default import Default, noisy_grounding
 from groundray.training.identity import Identity
@@ -181,6 +183,22 @@ def test_the_generator_trains_on_missed_personas_and_on_plausible_wrong_ones():
     kept, plausible, other = (sum(index in one for one in seen) / 1000 for index in range(3))
     assert 1 - kept == pytest.approx(config.persona_drop, abs=0.04)
     assert plausible == pytest.approx(config.persona_add, abs=0.04) and 0 < other < 0.03
+
+
+def test_in_8_bits_real_encoders_stay_near_fp32(turns):
+    passages = [passage.text for passage in turns[0].knowledge]
+    exact, fast = detect("cpu", exact=True), detect("cpu", exact=False)
+
+    def outputs(hardware):
+        ranker = WindowRanker(Default.defaults.general.base, 192, hardware)
+        [scored] = ranker.score([Query(turns[0])], [turn_windows(turns[0])])
+        vectors = Embedder(Default.defaults.embedder.base, 128, hardware).embed(passages)
+        return scored.logits, np.array(list(vectors.values()))
+
+    logits, vectors = outputs(replace(fast, dtype=exact.dtype))
+    true_logits, true_vectors = outputs(exact)
+    assert logits == pytest.approx(true_logits, abs=0.3)
+    assert (vectors * true_vectors).sum(1).min() > 0.99
 
 
 def test_real_embeddings_are_those_of_sentence_transformers():
