@@ -127,7 +127,7 @@ def test_evaluate_reports_by_kind_and_can_fail(index, tmp_path, capsys, shared_r
     tests = [
         chat("What does parking cost?", kind="price", must_contain=["£2"], must_not_contain=["£3"]),
         chat("When are staff paid?", kind="secret", must_not_contain=["25th"]),
-        chat("Do you sell kites?", kind="unanswerable"),
+        chat("Who is the mayor of Lima?", kind="unanswerable"),
     ]
     data = tmp_path / "tests.jsonl"
     data.write_text("\n".join(turn.model_dump_json(exclude_unset=True) for turn in tests))
