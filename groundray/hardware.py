@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import platform
 from dataclasses import dataclass
 from functools import cache
@@ -51,6 +52,7 @@ def detect(device: str, exact: bool) -> Hardware:
 @cache
 def has_triton() -> bool:
     """Triton comes with torch on Linux, but needs a C compiler and Python's headers."""
+    os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")  # or it warns that its default changes
     try:
         import triton
 
