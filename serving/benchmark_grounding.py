@@ -19,6 +19,7 @@ import groundray
 from groundray.cli.options import Overrides, parse_overrides
 from groundray.cli.tables import print_table
 from groundray.dialogue import Turn
+from groundray.hardware import detect
 from groundray.networks.pretrained import locate
 
 Contender = Callable[[slice], list[int | None]]
@@ -44,7 +45,9 @@ def main(
         bot = groundray.load(model, {"checks": False, **parse_overrides(overrides)})
         return lambda span: [grounding.knowledge_index for grounding in bot.ground(chosen[span])]
 
-    peers = {"fp32": stock(chosen, torch.float32), "bf16": stock(chosen, torch.bfloat16)}
+    peers = {"fp32": stock(chosen, torch.float32)}
+    if detect("auto", exact=False).dtype == torch.bfloat16:  # emulated, it is far slower than fp32
+        peers["bf16"] = stock(chosen, torch.bfloat16)
     contenders = peers | {model: ours(model) for model in models}
     rows = []
     for size, batches in plans.items():
@@ -53,7 +56,8 @@ def main(
         for name, spent in milliseconds.items():
             right = 100.0 * mean(map(eq, choices[name], labels))
             rows.append([size, name, spent, *(milliseconds[p] / spent for p in peers), right])
-    print_table(["Batch", "", "ms a turn", "Speed / fp32's", "/ bf16's", "Right, %"], rows)
+    gains = [f"Speed / {name}'s" for name in peers]
+    print_table(["Batch", "", "ms a turn", *gains, "Right, %"], rows)
 
 
 if __name__ == "__main__":
