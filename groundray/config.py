@@ -53,6 +53,13 @@ class DecodingConfig(Settings):
         return [self.model_copy(update=_NO_RERANKING | {"strategy": part}) for part in parts]
 
     @property
+    def reranks(self) -> bool:
+        """Whether a reply other than its search's best may be sent."""
+        rerankers = _NO_RERANKING.keys() - {"alpha", "passage_weight", "splice_tokens"}
+        in_use = any(getattr(self, key) != _NO_RERANKING[key] for key in rerankers)
+        return in_use or self.strategy == "consensus"
+
+    @property
     def width(self) -> int:
         """Hypotheses that one of `searches` keeps alive."""
         return {"beam": self.beam_size, "greedy": 1, "sample": self.samples}[self.strategy]

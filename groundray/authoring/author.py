@@ -25,11 +25,19 @@ class Draft(NamedTuple):
 
 
 class Author:
-    def __init__(self, model: LanguageModel, prompt: Callable[[Turn, Grounding], Prompt]) -> None:
-        self.model, self.prompt = model, prompt
+    """With `unchecked`, nothing but a reranker would look beyond its first candidate."""
+
+    def __init__(
+        self,
+        model: LanguageModel,
+        prompt: Callable[[Turn, Grounding], Prompt],
+        unchecked: bool = False,
+    ) -> None:
+        self.model, self.prompt, self._unchecked = model, prompt, unchecked
 
     def propose(self, turn: Turn, grounding: Grounding, settings: DecodingConfig) -> Script[Draft]:
-        prompt = self.prompt(turn, grounding)
+        best_only = self._unchecked and not settings.reranks
+        prompt = self.prompt(turn, grounding)._replace(best_only=best_only)
         found = yield from self.search(turn, prompt, settings)
         spliced = yield from better_splice(self.model, prompt, grounding, found, settings)
         return Draft(found + spliced, prompt)

@@ -88,6 +88,7 @@ class Engine:
         self._live = live.extended(branches, seating.places)
         if branches.ended.any():
             self._finish(branches.ended.nonzero()[0])
+        self._give_up()
         alive = set(self._live.facts["turn"].tolist())
         over = [ticket for ticket, one in self._running.items() if one.turn not in alive]
         return {ticket: self._leave(ticket).request.found() for ticket in over}
@@ -139,9 +140,18 @@ class Engine:
         for reply, (number, log_prob, samples) in zip(replies, details, strict=True):
             self._searches[number].finished += [Hypothesis(reply, log_prob)] * samples
         for number in {number for number, _, _ in details}:
-            if len(self._searches[number].finished) >= self._searches[number].width:
-                going[slice(*facts["search"].searchsorted((number, number + 1)))] = False
+            search = self._searches[number]
+            own = slice(*facts["search"].searchsorted((number, number + 1)))
+            facts["floor"][own] = search.floor()
+            if len(search.finished) >= search.width:
+                going[own] = False
         self._keep(going.nonzero()[0])
+
+    def _give_up(self) -> None:
+        """Whole searches only: to drop one beam would let in another, and change the reply."""
+        facts = self._live.facts
+        if (lost := facts["log_prob"] < facts["floor"]).any():
+            self._keep(np.isin(facts["search"], facts["search"][~lost]).nonzero()[0])
 
     def _keep(self, positions: Ints) -> None:
         self._live = self._live.take(positions)

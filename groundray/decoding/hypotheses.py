@@ -26,6 +26,7 @@ FACTS = np.dtype(
         ("length", "i8"),
         ("digest", "u8"),  # of the tokens so far
         ("log_prob", "f8"),
+        ("floor", "f8"),  # the log-probability under which it is of no use
     ]
 )
 Facts = NDArray[np.void]

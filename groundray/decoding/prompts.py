@@ -49,6 +49,7 @@ class Prompt(NamedTuple):
     toward: int | None = None  # the label that decoding is steered to
     blocked: Sequence[Sequence[int]] = ()  # texts whose n-grams the reply may not repeat
     forced: Sequence[int] = ()  # a reply that is scored, instead of searched for
+    best_only: bool = False  # a search may end once no other reply could come first
 
     @classmethod
     def joined(cls, prompts: Sequence["Prompt"], weights: Sequence[float] = ()) -> "Prompt":

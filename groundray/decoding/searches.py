@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 
 from groundray.config import DecodingConfig
-from groundray.decoding.hypotheses import FACTS, Frontier, Hypothesis
+from groundray.decoding.hypotheses import FACTS, Frontier, Hypothesis, penalised
 from groundray.decoding.places import KEPT_OPTIONS
 from groundray.decoding.prompts import Prompt
 
@@ -22,6 +22,7 @@ class Search:
     def __init__(self, prompt: Prompt, settings: DecodingConfig) -> None:
         self.settings, self.width = settings, settings.width
         self.finished: list[Hypothesis] = []
+        self.alphas: set[float] = set()  # if only the best reply under each of these is wanted
         self._blocked: dict[tuple[int, ...], set[int]] = {}  # what may not follow, by opening
         size = settings.no_repeat_ngram_size
         for text in prompt.blocked if size else ():
@@ -42,6 +43,15 @@ class Search:
             if tokens[start : start + size - 1] == opening
         }
 
+    def floor(self) -> float:
+        """Under this log-probability, not even the longest reply could beat a finished one."""
+        longest = self.settings.max_length
+        floors = (
+            max(one.score(alpha) for one in self.finished) / penalised(1, longest, alpha)
+            for alpha in self.alphas
+        )
+        return min(floors, default=-np.inf)
+
     def best_first(self, alpha: float) -> list[Hypothesis]:
         return sorted(self.finished, key=lambda found: -found.score(alpha))[: self.width]
 
@@ -59,6 +69,9 @@ class Request:
             )
             for one in settings
         ]
+        for alpha, searches in self._asked if prompt.best_only else ():
+            for search in searches:
+                search.alphas.add(alpha)
         self.searches = list(known.values())
         self.width = max(search.width for search in self.searches)
         # Blocking bans other tokens for each hypothesis, so it needs more than a kept row offers.
@@ -88,7 +101,7 @@ def first_hypotheses(
         given = min(len(prompt.forced), settings.max_length)
         lengths = (len(start) + n for n in (given, settings.min_length, settings.max_length))
         own = hash(rule), seed, min(search.wanted, 2**31), request.keeps, search.width
-        rows.append((turn, number, *own, *lengths, 1, 0, 0.0))
+        rows.append((turn, number, *own, *lengths, 1, 0, 0.0, -np.inf))
     live = Frontier.blank(np.array(rows, FACTS))
     live.tokens[:, : len(start)] = start
     for row, (_, request, search) in zip(live.tokens, searches, strict=True):

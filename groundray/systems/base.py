@@ -135,7 +135,8 @@ class System[Config: SystemConfig](ABC):
 
     def seq2seq_writer(self, layout: Layout, max_tokens: int, prefix: str = "") -> ReplyWriter:
         model = Seq2Seq(self.part("generator"), self.hardware(), prefix)
-        return self.reply_writer(Author(model, model.prompter(layout, max_tokens)))
+        prompter = model.prompter(layout, max_tokens)
+        return self.reply_writer(Author(model, prompter, unchecked=not self.config.checks))
 
     def reply_writer(self, author: Author) -> ReplyWriter:
         config, support = self.config.support, None

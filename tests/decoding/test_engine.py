@@ -233,3 +233,24 @@ def test_samples_are_spread_evenly_over_their_distribution(model):
     (samples,) = search(BartAdapter(model, START, EXACT), SOURCES[:1], settings)
     for token, share in zip(tokens.tolist(), (probs / probs.sum()).tolist(), strict=True):
         assert abs(samples.count((token,)) - 40 * share) <= 1
+
+
+@pytest.mark.parametrize("alphas", [[0], [1], [0, 0.6]])
+def test_a_search_for_the_best_alone_finds_it_in_fewer_steps(tiny_bart, alphas):
+    model = load_seq2seq(tiny_bart)
+    model.final_logits_bias[0, END] += 2  # so that replies end at many lengths
+    settings = [DecodingConfig(min_length=2, max_length=30, alpha=alpha) for alpha in alphas]
+
+    def best_and_steps(source, best_only):
+        engine, steps = Engine(BartAdapter(model, START, EXACT), 64), 1
+        ticket = engine.add(Prompt(source, best_only=best_only), settings)
+        while not (found := engine.step()):
+            steps += 1
+        return [replies[0].tokens for replies in found[ticket]], steps
+
+    (whole, all_steps), (early, steps) = (
+        zip(*(best_and_steps(source, best_only) for source in SOURCES), strict=True)
+        for best_only in (False, True)
+    )
+    assert early == whole
+    assert sum(steps) < sum(all_steps) or max(alphas) > 0
