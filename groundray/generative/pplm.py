@@ -52,7 +52,7 @@ def mean_states(model: Any, tokens: Tokens, texts: Sequence[str], hardware: Hard
 def fit_head(means: Tensor, labels: Sequence[int], count: int) -> Head:
     """Over the mean states of some texts. A label that none has gets no probability."""
     centre, spread = means.mean(0), means.std(0).clamp(min=1e-3)
-    fitted = LogisticRegression(C=0.01, max_iter=300).fit((means - centre) / spread, labels)
+    fitted = LogisticRegression(alpha=100, max_iter=300).fit((means - centre) / spread, labels)
     rows, weight = fitted.classes_[-len(fitted.coef_) :].tolist(), torch.zeros(count, len(centre))
     bias = torch.full((count,), -30.0).index_fill_(0, torch.tensor(fitted.classes_), 0)
     weight[rows] = torch.tensor(fitted.coef_).float() / spread
