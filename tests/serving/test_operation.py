@@ -133,9 +133,10 @@ def test_a_model_that_cannot_start_is_rolled_back(live, paper_model):
     broken = shutil.copytree(paper_model, live.folder / "broken")
     weights = broken / "generator/model.safetensors"
     weights.write_bytes(bytes(weights.stat().st_size))
+    before = live.client.get("/v1/models").json()["data"][0]["id"]
     with under_load(live, "/v1/respond", TURN, clients=1):
         roll_out(live, broken, "the model did not start")
-    assert live.client.get("/v1/models").json()["data"][0]["id"] == paper_model.name
+    assert live.client.get("/v1/models").json()["data"][0]["id"] == before
 
 
 def test_sigterm_drains_and_leaves_nothing_behind(live):
