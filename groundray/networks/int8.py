@@ -15,8 +15,9 @@ _HEADROOM = 1.1  # over the greatest value that the rehearsal met
 _MIDDLE, _GELU_ZERO = 128, 16  # the level that stands for 0: oneDNN is slow on signed inputs
 _GELU_LEAST = -0.17
 _SMOOTHING = 0.7
+_HAS_VNNI = torch.cpu._is_vnni_supported()
 # Without VNNI, pairs of products are summed in 16 bits, and 8-bit weights would overflow.
-_TOP_WEIGHT = 127 if torch.cpu._is_vnni_supported() else 63
+_TOP_WEIGHT = 127 if _HAS_VNNI else 63
 
 
 def post_operation(gelu: bool) -> tuple[str, list[float], str]:
@@ -40,11 +41,30 @@ def _product(
 ) -> Function:
     """Of levels from 0 to 255, which are rounded down."""
     whole, scales = _round(weight)
-    packed = torch.ops.onednn.qlinear_prepack(whole, [32, whole.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.int64)
-    rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
-    product = torch.ops.onednn.qlinear_pointwise.default
-    return lambda levels: product(levels.int().byte(), *rest)  # twice as fast as one cast
+    if _HAS_VNNI:
+        packed = torch.ops.onednn.qlinear_prepack(whole, [32, whole.shape[1]])
+        rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
+        product = torch.ops.onednn.qlinear_pointwise.default
+        return lambda levels: product(_bytes(levels), *rest)
+    # There, oneDNN's product lays the weights out anew in every call, which for a few rows takes
+    # longer than the arithmetic. Its convolution does not.
+    pointwise, shape = ([1, 1], [0, 0], [1, 1], 1), [1, whole.shape[1], 1, 32]
+    kernel = whole[..., None, None]
+    packed = torch.ops.onednn.qconv_prepack(kernel, scales, 1.0, zero, *pointwise, shape)
+    rest = 1.0, zero, packed, scales, zeros, bias, *pointwise, 1.0, 0, output, "none", [], ""
+    convolve = torch.ops.onednn.qconv_pointwise.default
+
+    def run(levels: Tensor) -> Tensor:
+        image = _bytes(levels).view(1, 1, -1, levels.shape[-1]).permute(0, 3, 1, 2)
+        y: Tensor = convolve(image, *rest).permute(0, 2, 3, 1).view(*levels.shape[:-1], -1)
+        return functional.gelu(y) if gelu else y
+
+    return run
+
+
+def _bytes(levels: Tensor) -> Tensor:
+    return levels.int().byte()  # twice as fast as one cast
 
 
 def after_gelu(weight: Tensor, bias: Tensor, output: torch.dtype) -> Function:
