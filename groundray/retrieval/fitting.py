@@ -25,8 +25,9 @@ from groundray.retrieval.scorers import Array, Dense, PassageScorer, PersonaScor
 
 _MOST_TURNS = 8000  # models this small gain nothing from more
 _FOLDS = 5
-# Accuracy alone would choose almost no persona, and F1 alone too many.
-_F1_WEIGHT = 0.2
+_NETWORKS, _WIDTH = 4, 16
+# Under these, most personas that pass would be wrong. Over them, likely ones would be left out.
+_THRESHOLDS = 0.25, 0.5
 
 Labels = NDArray[np.bool_]
 
@@ -124,40 +125,44 @@ def _fit_personas(
     for fold in set(folds):
         inside, outside = (np.flatnonzero(m).tolist() for m in (fold_of == fold, fold_of != fold))
         scores[inside] = fit(outside)([rows[index] for index in inside])
-    return fit(range(len(rows))), _best_threshold(scores, labels)
+    return fit(range(len(rows))), break_even(scores, labels)
 
 
 def _fit_classifier(rows: Sequence[Features], labels: Labels, seed: int) -> PersonaScorer:
+    """Several small networks, trained apart. Side by side, they are one that gives their mean."""
     names = list(rows[0])
     raw = torch.from_numpy(matrix(rows, names)).float()
     mean, scale = raw.mean(0), raw.std(0, correction=0) + 0.02
     inputs, targets = (raw - mean) / scale, torch.from_numpy(labels).float()
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        hidden, output = nn.Linear(len(names), 32), nn.Linear(32, 1)
-    parameters: list[Tensor] = [*hidden.parameters(), *output.parameters()]
-    for _ in _descend(parameters, rate=0.02, decay=0.003 + 10 / len(rows)):
-        logits = output(hidden(inputs).relu())[:, 0]
-        functional.binary_cross_entropy_with_logits(logits, targets).backward()
+        hidden, outputs = nn.Linear(len(names), _NETWORKS * _WIDTH), nn.Linear(_WIDTH, _NETWORKS)
+    parameters: list[Tensor] = [*hidden.parameters(), *outputs.parameters()]
+    for _ in _descend(parameters, rate=0.02, decay=0.001 + 10 / len(rows)):
+        each = hidden(inputs).relu().view(-1, _NETWORKS, _WIDTH)
+        logits = ((each * outputs.weight).sum(2) + outputs.bias).T
+        loss = functional.binary_cross_entropy_with_logits(logits, targets.expand_as(logits))
+        (loss * _NETWORKS).backward()
     weight = hidden.weight / scale  # the standardisation folds into the first layer
+    mixture = outputs.weight.view(-1, 1) / _NETWORKS
     return PersonaScorer(
         features=names,
         hidden=Dense(weight=weight.T.tolist(), bias=(hidden.bias - weight @ mean).tolist()),
-        output=Dense(weight=output.weight.T.tolist(), bias=output.bias.tolist()),
+        output=Dense(weight=mixture.tolist(), bias=[outputs.bias.mean().item()]),
     )
 
 
-def _best_threshold(scores: Array, labels: Labels) -> float:
-    thresholds = np.arange(5, 96) / 100
-    chosen = scores > thresholds[:, None]
-    accuracy = (chosen == labels).mean(1)
-    f1 = 2 * (chosen * labels).sum(1) / (chosen.sum(1) + labels.sum()).clip(min=1)
-    # Averaged with its neighbours, so that a lucky bump does not win.
-    best = int(np.convolve(accuracy + _F1_WEIGHT * f1, np.ones(9), "same").argmax())
+def break_even(scores: Array, labels: Labels) -> float:
+    """The threshold that as many personas pass as were used, so that precision equals recall.
+
+    Accuracy and F1 are all but flat near it, so a search for their peak would follow the noise.
+    """
+    threshold = float(np.clip(np.quantile(scores, 1 - labels.mean()), *_THRESHOLDS))
+    chosen = scores > threshold
     logger.info(
         "persona threshold %.2f: accuracy %.1f and F1 %.1f on held-out dialogues",
-        thresholds[best],
-        100 * accuracy[best],
-        100 * f1[best],
+        threshold,
+        100 * (chosen == labels).mean(),
+        200 * (chosen & labels).sum() / max(chosen.sum() + labels.sum(), 1),
     )
-    return float(thresholds[best])
+    return threshold

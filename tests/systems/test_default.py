@@ -18,7 +18,7 @@ from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
 from groundray.retrieval.cross_encoder import Query, WindowRanker
 from groundray.retrieval.embedder import Embedder
-from groundray.retrieval.fitting import fit_selector
+from groundray.retrieval.fitting import break_even, fit_selector
 from groundray.retrieval.passage_features import cohesion, is_lead, passage_features
 from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Dense, PassageScorer
@@ -96,6 +96,19 @@ def test_it_takes_no_persona_one_or_several(default_model, turns):
     assert one.persona_indices == every.persona_indices[:1] and not chosen(1).persona_indices
     fitted = json.loads((default_model / "selector" / "scorers.json").read_text())["threshold"]
     assert groundray.load(default_model).system.persona_threshold() == fitted
+
+
+def test_as_many_personas_pass_the_threshold_as_were_used():
+    chance = np.random.default_rng(0)
+    scores = chance.beta(0.4, 2, 5000)
+    used = chance.random(5000) < scores
+    assert (scores > break_even(scores, used)).sum() == pytest.approx(used.sum(), abs=1)
+
+
+def test_scores_that_tell_nothing_pass_no_persona():
+    chance = np.random.default_rng(0)
+    scores = chance.uniform(0.08, 0.12, 500)
+    assert break_even(scores, chance.random(500) < 0.1) > scores.max()
 
 
 def test_fitted_to_real_turns_it_knows_its_domain_and_follows_the_history(public_data, museum):
