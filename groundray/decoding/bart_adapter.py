@@ -37,6 +37,9 @@ class BartAdapter:
         self.start_tokens = start_tokens
         self.end_token: int = model.config.eos_token_id
         self._device, self._group_tokens = hardware.device, batch_tokens(hardware) // 4
+        # Attention's time goes to reading the sources' keys and values, so they take 16 bits.
+        halved = hardware.has_int8 and hardware.dtype == torch.float32
+        self._stored = torch.float16 if halved else hardware.dtype
         weights = Frozen(hardware, int8=bool(rehearsal))
         self._bart = Bart(model, weights)
         self._replies = Replies(len(self._bart.decoder), self._bart.words.weight)
@@ -58,9 +61,8 @@ class BartAdapter:
     def start(self, prompts: Sequence[Prompt]) -> _State:
         sources, parts = [one.ids for one in prompts], [one.parts for one in prompts]
         own = Shortlist(sources, self._bart.words.weight) if self._rare else None
-        return _State(
-            Sources(*self._bart.encode_in_groups(sources, parts, self._group_tokens)), own
-        )
+        encoded = self._bart.encode_in_groups(sources, parts, self._group_tokens, self._stored)
+        return _State(Sources(*encoded), own)
 
     @torch.inference_mode()
     def step(self, moves: Sequence[Move], places: int) -> list[Scores]:

@@ -78,7 +78,7 @@ class Bart:
         )
 
     def encode_in_groups(
-        self, sources: Sequence[Sequence[int]], parts: Parts, tokens: int
+        self, sources: Sequence[Sequence[int]], parts: Parts, tokens: int, dtype: torch.dtype
     ) -> tuple[list[tuple[Tensor, Tensor]], Tensor]:
         """For decoding: each layer's transposed keys and its values, and their padding's bias.
 
@@ -86,7 +86,8 @@ class Bart:
         """
         heads, words = self.decoder[0].own.heads, self.words.weight
         longest = -(-max(map(len, sources)) // 16) * 16  # each new shape needs a new kernel
-        zeros, head_width = partial(words.new_zeros, len(sources), heads), words.shape[1] // heads
+        zeros = partial(words.new_zeros, len(sources), heads, dtype=dtype)
+        head_width = words.shape[1] // heads
         memories = [(zeros(head_width, longest), zeros(longest, head_width)) for _ in self.decoder]
         for group in like_lengths(sources, tokens):
             x, _ = self.read([sources[turn] for turn in group], [parts[turn] for turn in group])

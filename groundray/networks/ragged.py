@@ -24,6 +24,6 @@ class Products:
 
     def __call__(self, vectors: Tensor, table: Tensor) -> Tensor:
         """`table` is [lines, width], and the result [..., width]."""
-        weights = vectors.reshape(-1)
+        weights = vectors.reshape(-1).to(table.dtype)
         sums = torch.embedding_bag(table, self._lines, self._starts, per_sample_weights=weights)[0]
-        return sums.view(*self._shape, -1)
+        return sums.view(*self._shape, -1).to(vectors.dtype)
