@@ -47,8 +47,8 @@ def _product(
         rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
         product = torch.ops.onednn.qlinear_pointwise.default
         return lambda levels: product(_bytes(levels), *rest)
-    # There, oneDNN's product lays the weights out anew in every call, which for a few rows takes
-    # longer than the arithmetic. Its convolution does not.
+    # Without VNNI, oneDNN's product lays the weights out anew in every call, which for a few rows
+    # takes longer than the arithmetic. Its convolution does not.
     pointwise, shape = ([1, 1], [0, 0], [1, 1], 1), [1, whole.shape[1], 1, 32]
     kernel = whole[..., None, None]
     packed = torch.ops.onednn.qconv_prepack(kernel, scales, 1.0, zero, *pointwise, shape)
@@ -56,7 +56,7 @@ def _product(
     convolve = torch.ops.onednn.qconv_pointwise.default
 
     def run(levels: Tensor) -> Tensor:
-        image = _bytes(levels).view(1, 1, -1, levels.shape[-1]).permute(0, 3, 1, 2)
+        image = _bytes(levels).reshape(1, 1, -1, levels.shape[-1]).permute(0, 3, 1, 2)
         y: Tensor = convolve(image, *rest).permute(0, 2, 3, 1).view(*levels.shape[:-1], -1)
         return functional.gelu(y) if gelu else y
 

@@ -11,7 +11,7 @@ from groundray.decoding.prompts import Prompt
 from groundray.decoding.seq2seq import Seq2Seq
 from groundray.decoding.shortlist import COMMON, Shortlist
 from groundray.hardware import detect
-from groundray.networks.int8 import after_gelu
+from groundray.networks import int8
 from groundray.networks.pretrained import locate
 
 TEXTS = [
@@ -42,8 +42,21 @@ def test_shortcuts_keep_the_replies_rare_words_and_all(hardware):
 
 @pytest.mark.skipif(not FAST.has_int8, reason="needs AVX2")
 def test_8_bit_products_do_not_overflow_on_the_greatest_inputs():
-    product = after_gelu(torch.ones(64, 768), torch.zeros(64), torch.float32)
+    product = int8.after_gelu(torch.ones(64, 768), torch.zeros(64), torch.float32)
     assert product(torch.full((4, 768), 9.0)).numpy() == pytest.approx(768 * 9, rel=0.01)
+
+
+@pytest.mark.skipif(not FAST.has_int8, reason="needs AVX2")
+@pytest.mark.parametrize("has_vnni", [False, True])
+@pytest.mark.parametrize("gelu", [False, True])
+def test_8_bit_products_follow_floating_point(monkeypatch, has_vnni, gelu):
+    monkeypatch.setattr(int8, "_HAS_VNNI", has_vnni)
+    torch.manual_seed(0)
+    product, x = int8.Rehearsed(torch.randn(50, 96), torch.randn(50), gelu), torch.randn(3, 7, 96)
+    expected = product(x)
+    product.settle()
+    assert (product(x) - expected).norm() < 0.03 * expected.norm()
+    assert torch.allclose(product(x[1, 2:3]), product(x)[1, 2:3], atol=1e-4)
 
 
 def test_an_unsure_row_finds_a_token_outside_its_shortlist():
