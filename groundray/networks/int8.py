@@ -41,24 +41,35 @@ def _product(
 ) -> Function:
     """Of levels from 0 to 255, which are rounded down."""
     whole, scales = _round(weight)
+    if not _HAS_VNNI:
+        convolve = _convolution(whole, scales, bias, zero, output)
+        return (lambda levels: functional.gelu(convolve(levels))) if gelu else convolve
+    packed = torch.ops.onednn.qlinear_prepack(whole, [32, whole.shape[1]])
     zeros = torch.zeros(len(scales), dtype=torch.int64)
-    if _HAS_VNNI:
-        packed = torch.ops.onednn.qlinear_prepack(whole, [32, whole.shape[1]])
-        rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
-        product = torch.ops.onednn.qlinear_pointwise.default
-        return lambda levels: product(_bytes(levels), *rest)
-    # Without VNNI, oneDNN's product lays the weights out anew in every call, which for a few rows
-    # takes longer than the arithmetic. Its convolution does not.
-    pointwise, shape = ([1, 1], [0, 0], [1, 1], 1), [1, whole.shape[1], 1, 32]
-    kernel = whole[..., None, None]
+    rest = 1.0, zero, packed, scales, zeros, bias, 1.0, 0, output, *post_operation(gelu)
+    product = torch.ops.onednn.qlinear_pointwise.default
+    return lambda levels: product(_bytes(levels), *rest)
+
+
+def _convolution(
+    whole: Tensor, scales: Tensor, bias: Tensor | None, zero: int, output: torch.dtype
+) -> Function:
+    """The same product, with each row as a pixel.
+
+    Without VNNI, oneDNN's product lays the weights out anew in every call, which for a few rows
+    takes longer than the arithmetic. Its convolution does not.
+    """
+    pointwise = [1, 1], [0, 0], [1, 1], 1  # stride, padding, dilation, groups
+    kernel, shape = whole[..., None, None], [1, whole.shape[1], 1, 32]
     packed = torch.ops.onednn.qconv_prepack(kernel, scales, 1.0, zero, *pointwise, shape)
-    rest = 1.0, zero, packed, scales, zeros, bias, *pointwise, 1.0, 0, output, "none", [], ""
-    convolve = torch.ops.onednn.qconv_pointwise.default
+    zeros = torch.zeros(len(scales), dtype=torch.int64)
+    rest = 1.0, zero, packed, scales, zeros, bias, *pointwise, 1.0, 0, output
+    convolve, then = torch.ops.onednn.qconv_pointwise.default, post_operation(gelu=False)
 
     def run(levels: Tensor) -> Tensor:
         image = _bytes(levels).reshape(1, 1, -1, levels.shape[-1]).permute(0, 3, 1, 2)
-        y: Tensor = convolve(image, *rest).permute(0, 2, 3, 1).view(*levels.shape[:-1], -1)
-        return functional.gelu(y) if gelu else y
+        y: Tensor = convolve(image, *rest, *then)
+        return y.permute(0, 2, 3, 1).view(*levels.shape[:-1], -1)
 
     return run
 

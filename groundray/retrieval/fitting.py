@@ -163,6 +163,6 @@ def break_even(scores: Array, labels: Labels) -> float:
         "persona threshold %.2f: accuracy %.1f and F1 %.1f on held-out dialogues",
         threshold,
         100 * (chosen == labels).mean(),
-        200 * (chosen & labels).sum() / max(chosen.sum() + labels.sum(), 1),
+        200 * (chosen & labels).sum() / max(int(chosen.sum() + labels.sum()), 1),
     )
     return threshold
