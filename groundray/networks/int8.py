@@ -29,11 +29,11 @@ def _round(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (weight / scales[:, None]).round_().to(torch.int8), scales
 
 
-def weights_only(weight: Tensor, dtype: torch.dtype) -> Function:
+def weights_only(weight: Tensor) -> Function:
     """For a row or two, whose time all goes to reading the weights."""
     whole, scales = _round(weight)
-    scales = scales.to(dtype)
-    return lambda x: torch._weight_int8pack_mm(x, whole, scales)
+    scales = scales.bfloat16()  # the type that the kernel is fast in, even with only AVX2
+    return lambda x: torch._weight_int8pack_mm(x.bfloat16(), whole, scales).to(x.dtype)
 
 
 def _product(

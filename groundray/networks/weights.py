@@ -130,9 +130,9 @@ class Frozen:
 
     def row_linear(self, *layers: nn.Linear) -> Function:
         """For layers with no bias, that see only a row or two."""
-        if not (self._hardware.has_int8 and self._hardware.dtype == torch.bfloat16):
+        if not self._hardware.has_int8:
             return self.linear(*layers)
-        return weights_only(torch.cat([layer.weight.detach() for layer in layers]), torch.bfloat16)
+        return weights_only(torch.cat([layer.weight.detach() for layer in layers]))
 
     def product(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Function:
         device, dtype = self._hardware.device, self._hardware.dtype
