@@ -33,7 +33,7 @@ class ReplyObjective:
     # With a space before it, a reply's first word is the same tokens as within the passage.
     reply_prefix: str = ""
     lenient: bool = False
-    frozen_words: bool = False
+    freeze: Callable[[Any], None] | None = None  # is given the network before it is trained
 
     def lessons(self, turns: Sequence[Turn]) -> Iterable[Lesson]:
         return (Lesson(t, self.layout(t, self.grounding(t)), t.reply or "") for t in turns)
@@ -53,7 +53,8 @@ class ReplyObjective:
     def build(self) -> nn.Module:
         shape = self.config.shape if isinstance(self.config, WriterConfig) else None
         network = pretrained.load_seq2seq(self.config.base, shape)
-        network.get_input_embeddings().requires_grad_(not self.frozen_words)
+        if self.freeze:
+            self.freeze(network)
         return cast(nn.Module, network)
 
     def loss(self, network: Any, inputs: Sequence[Any]) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from groundray.config import NetworkConfig
 from groundray.dialogue import Turn
 from groundray.networks import pretrained
 from groundray.networks.bert import Pair, pair_network
+from groundray.networks.freezing import freeze_lowest
 from groundray.networks.weights import Live
 from groundray.retrieval.contests import contests
 from groundray.retrieval.conversation import Conversation
@@ -67,6 +68,12 @@ class PassageObjective(CrossEncoderObjective):
 
     negatives: int
     seed: int
+    frozen_layers: float
+
+    def build(self) -> nn.Module:
+        network: Any = super().build()
+        freeze_lowest(network.base_model, self.frozen_layers)
+        return cast(nn.Module, network)
 
     def examples(self, turns: Sequence[Turn]) -> list[Example]:
         encoder, examples = self._encoder(), []

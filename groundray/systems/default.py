@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from groundray.decoding.prompts import grounding_fields
 from groundray.dialogue import Grounding, Turn
 from groundray.english.words import all_stems, stems
 from groundray.networks import pretrained
+from groundray.networks.freezing import freeze_feed_forward, freeze_lowest
 from groundray.pipeline import ReplyWriter
 from groundray.reranking.calibration import fit_familiar_threshold
 from groundray.reranking.reading import THRESHOLD
@@ -41,7 +42,8 @@ _MARGIN = 2.5  # on training turns, the cross-encoder hardly ever makes up more
 
 
 class KnowledgeConfig(NetworkConfig):
-    negatives: int = Field(4, ge=1)
+    negatives: int = Field(3, ge=1)
+    frozen_layers: float = Field(0.7, ge=0, lt=1)
 
 
 class PersonaConfig(Settings):
@@ -56,6 +58,8 @@ class GeneratorConfig(NetworkConfig):
     history: Literal["outline", "starts"] = "outline"
     # Adam would push every word that the replies lack the same way, the names to be copied too.
     frozen_words: bool = True
+    frozen_layers: float = Field(0.5, ge=0, le=1)  # of the encoder's
+    frozen_feed_forward: bool = True
 
 
 class DefaultConfig(SystemConfig):
@@ -63,7 +67,7 @@ class DefaultConfig(SystemConfig):
         base=RANKER.base,
         epochs=1,
         batch_size=4,
-        learning_rate=5e-5,
+        learning_rate=1e-4,
         warmup=0.05,
         dropout=False,
     )
@@ -72,7 +76,7 @@ class DefaultConfig(SystemConfig):
     strangeness_limit: float = Field(0.88, ge=0, le=1)
     persona: PersonaConfig = PersonaConfig()
     generator: GeneratorConfig = GeneratorConfig(
-        base="facebook/bart-base", epochs=3, batch_size=8, learning_rate=1e-4, warmup=0.04
+        base="facebook/bart-base", epochs=3, batch_size=8, learning_rate=1.5e-4, warmup=0.04
     )
     decoding: DecodingConfig = DecodingConfig(
         strategy="consensus",
@@ -88,6 +92,13 @@ class DefaultConfig(SystemConfig):
 
 def _fields(config: GeneratorConfig, turn: Turn, grounding: Grounding) -> list[PromptField]:
     return [*grounding_fields(turn, grounding), *VIEWS[config.history](Conversation(turn).replies)]
+
+
+def _freeze(config: GeneratorConfig, network: Any) -> None:
+    freeze_lowest(network.get_encoder(), config.frozen_layers)
+    if config.frozen_feed_forward:
+        freeze_feed_forward(network)
+    network.get_input_embeddings().requires_grad_(not config.frozen_words)
 
 
 def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding:
@@ -107,16 +118,24 @@ def noisy_grounding(config: GeneratorConfig, seed: int, turn: Turn) -> Grounding
 class Default(System[DefaultConfig]):
     name = "default"
     defaults = DefaultConfig()
-    implied = MappingProxyType({"generator.history": "starts", "generator.frozen_words": False})
+    implied = MappingProxyType(
+        {
+            "generator.history": "starts",
+            "generator.frozen_words": False,
+            "generator.frozen_layers": 0.0,
+            "generator.frozen_feed_forward": False,
+            "knowledge.frozen_layers": 0.0,
+        }
+    )
 
     def steps(self, train: Sequence[Turn], valid: Sequence[Turn]) -> list[Step]:
         require_passages(self.name, train)
         knowledge, generator = self.config.knowledge, self.config.generator
         seed = self.config.training.seed
-        ranking = PassageObjective(knowledge, knowledge.negatives, seed)
+        ranking = PassageObjective(knowledge, knowledge.negatives, seed, knowledge.frozen_layers)
         noisy = partial(noisy_grounding, generator, seed)
-        fields, frozen = partial(_fields, generator), generator.frozen_words
-        writing = ReplyObjective(generator, fields, noisy, reply_prefix=" ", frozen_words=frozen)
+        fields, freeze = partial(_fields, generator), partial(_freeze, generator)
+        writing = ReplyObjective(generator, fields, noisy, reply_prefix=" ", freeze=freeze)
         embedder, general = self.config.embedder.base, self.config.general.base
         calibration = [Derive("calibration", partial(self._calibrate, valid, train))]
         return [

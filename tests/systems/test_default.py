@@ -24,6 +24,7 @@ from groundray.retrieval.persona_features import persona_features
 from groundray.retrieval.scorers import Dense, PassageScorer
 from groundray.retrieval.windows import turn_windows, windows
 from groundray.systems import new_system
+from groundray.systems.base import Train
 from groundray.systems.default import Default, noisy_grounding
 from groundray.training.identity import Identity
 from tests.commands import chat
@@ -65,16 +66,34 @@ def test_a_model_of_the_first_release_keeps_its_prompt(default_model, bot, tmp_p
     assert "first: A mill." in new
 
 
-def test_a_run_of_the_first_release_resumes_only_with_its_prompt(turns):
-    def run(**generator):
-        return Identity(new_system("default", {"generator": generator}), turns, [])
+def test_a_run_of_the_first_release_resumes_only_as_it_was_begun(turns):
+    def run(settings):
+        return Identity(new_system("default", settings), turns, [])
 
-    earlier = dict(run(epochs=2).values)
-    del earlier["generator.history"], earlier["generator.frozen_words"]
-    assert run(epochs=2, history="starts", frozen_words=False).change(earlier, elastic=True) is None
-    assert run(frozen_words=False).change(earlier, elastic=True) == (
+    earlier = run({"generator.epochs": 2}).values
+    earlier = {key: value for key, value in earlier.items() if key not in Default.implied}
+    assert run({**Default.implied, "generator.epochs": 2}).change(earlier, elastic=True) is None
+    assert run({**Default.implied, "generator.history": "outline"}).change(earlier, True) == (
         "generator.epochs was 2, and is now 3; generator.history was starts, and is now outline"
     )
+    assert "generator.frozen_layers was 0.0, and is now 0.5" in run({}).change(earlier, True)
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_training_leaves_the_lowest_layers_and_the_feed_forward_ones(turns, frozen):
+    steps = new_system("default", {} if frozen else dict(Default.implied)).steps(turns, [])
+    ranker, writer = (step.objective.build() for step in steps if isinstance(step, Train))
+
+    def trained(module):
+        return any(parameter.requires_grad for parameter in module.parameters())
+
+    encoder, decoder = writer.get_encoder(), writer.get_decoder()
+    assert [*map(trained, ranker.bert.encoder.layer)] == [not frozen] * 4 + [True] * 2
+    assert [*map(trained, encoder.layers)] == [not frozen] * 3 + [True] * 3
+    assert all(trained(layer.encoder_attn) for layer in decoder.layers)
+    for module in (ranker.bert.embeddings, encoder.embed_positions, decoder.embed_tokens):
+        assert trained(module) != frozen
+    assert decoder.layers[0].fc1.weight.requires_grad != frozen
 
 
 def test_labels_and_batch_mates_do_not_change_a_reply(bot, turns):
