@@ -68,6 +68,12 @@ def kernel_caches(shapes: int) -> dict[str, str]:
     return dict.fromkeys(("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), str(shapes))
 
 
+def malloc_settings(*more: str) -> dict[str, str]:
+    """Environment variables. glibc's cached small blocks keep freed neighbours from merging."""
+    knobs = ("tcache_count=0", "mxfast=0", *more)
+    return {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{knob}" for knob in knobs)}
+
+
 def settle_memory() -> None:
     """Once a network has loaded: return what loading freed, and keep what each pass frees.
 

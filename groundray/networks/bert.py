@@ -52,7 +52,7 @@ class BertEncoder:
     def __init__(self, bert: Any, weights: Weights) -> None:
         config, embeddings = bert.config, bert.embeddings
         self.rate = weights.rate(config.hidden_dropout_prob)
-        self._words = weights.module(embeddings.word_embeddings)
+        self._words = weights.table(embeddings.word_embeddings)
         self._positions = weights.module(embeddings.position_embeddings)
         self._segments = weights.module(embeddings.token_type_embeddings)
         self._norm = weights.module(embeddings.LayerNorm)

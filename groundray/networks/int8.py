@@ -4,12 +4,14 @@ No row's result depends on another row: an input's scale is either fixed, or tha
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 Function = Callable[[Tensor], Tensor]
+Table = Callable[[Any], Tensor]  # takes what a tensor can be indexed with
 
 _HEADROOM = 1.1  # over the greatest value that the rehearsal met
 _MIDDLE, _GELU_ZERO = 128, 16  # the level that stands for 0: oneDNN is slow on signed inputs
@@ -24,9 +26,15 @@ def post_operation(gelu: bool) -> tuple[str, list[float], str]:
     return ("gelu", [], "none") if gelu else ("none", [], "")
 
 
-def _round(weight: Tensor) -> tuple[Tensor, Tensor]:
-    scales = weight.abs().amax(1).clamp(min=1e-12) / _TOP_WEIGHT
+def _round(weight: Tensor, top: int = _MIDDLE - 1) -> tuple[Tensor, Tensor]:
+    scales = weight.abs().amax(1).clamp(min=1e-12) / top
     return (weight / scales[:, None]).round_().to(torch.int8), scales
+
+
+def table(weight: Tensor, dtype: torch.dtype) -> Table:
+    """Rows that take less memory, and are widened as they are looked up."""
+    whole, scales = _round(weight)
+    return lambda rows: whole[rows].float().mul_(scales[rows][..., None]).to(dtype)
 
 
 def weights_only(weight: Tensor) -> Function:
@@ -40,7 +48,7 @@ def _product(
     weight: Tensor, bias: Tensor | None, zero: int, output: torch.dtype, gelu: bool = False
 ) -> Function:
     """Of levels from 0 to 255, which are rounded down."""
-    whole, scales = _round(weight)
+    whole, scales = _round(weight, _TOP_WEIGHT)
     if not _HAS_VNNI:
         convolve = _convolution(whole, scales, bias, zero, output)
         return (lambda levels: functional.gelu(convolve(levels))) if gelu else convolve

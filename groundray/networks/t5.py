@@ -55,10 +55,7 @@ class _FirstDecoderStep:
         self._own_value, self._own_outward = linear(own.v), linear(own.o)
         self._norm = _norm(block.layer[1].layer_norm, weights)
         self._query, self._outward = linear(cross.q), linear(cross.o)
-        self._key, self._value = (  # [heads, head width, width]
-            weights.module(part).weight.unflatten(0, (cross.n_heads, -1))
-            for part in (cross.k, cross.v)
-        )
+        self._heads, self._memory = cross.n_heads, (weights.table(cross.k), weights.table(cross.v))
         self._finish = _feed_forward(
             block.layer[2], _norm(block.layer[2].layer_norm, weights), linear
         )
@@ -66,16 +63,17 @@ class _FirstDecoderStep:
     def __call__(self, x: Tensor, source: Tensor, bias: Tensor) -> Tensor:
         x = x + self._own_outward(self._own_value(self._own_norm(x)))  # it sees only itself
         # With one query, projecting it is far less work than projecting every source token.
-        query = self._query(self._norm(x)).unflatten(1, self._key.shape[:2]).transpose(0, 1)
-        scores = (query @ self._key).transpose(0, 1) @ source.mT + bias
-        mixed = (scores.softmax(-1) @ source).transpose(0, 1) @ self._value.mT
+        key, value = (part(slice(None)).unflatten(0, (self._heads, -1)) for part in self._memory)
+        query = self._query(self._norm(x)).unflatten(1, key.shape[:2]).transpose(0, 1)
+        scores = (query @ key).transpose(0, 1) @ source.mT + bias
+        mixed = (scores.softmax(-1) @ source).transpose(0, 1) @ value.mT
         return self._finish(x + self._outward(mixed.transpose(0, 1).flatten(1)))
 
 
 class FirstToken:
     def __init__(self, model: Any, tokens: list[int], weights: Frozen) -> None:
         encoder, decoder = model.encoder, model.decoder
-        self._words = weights.module(encoder.embed_tokens)
+        self._words = weights.table(encoder.embed_tokens)
         self._start: int = model.config.decoder_start_token_id
         first = encoder.block[0].layer[0].SelfAttention
         self._position_bias = weights.module(first).compute_bias
@@ -83,11 +81,11 @@ class FirstToken:
         self._decoder = [_FirstDecoderStep(block, weights) for block in decoder.block]
         self._source_norm = _norm(encoder.final_layer_norm, weights)
         self._final_norm = _norm(decoder.final_layer_norm, weights)
-        self._head = model.lm_head.weight.detach()[tokens].to(self._words.weight.device)
+        self._head = model.lm_head.weight.detach()[tokens].to(weights.device)
 
     def __call__(self, prompts: Sequence[Pair]) -> Tensor:
         """[prompts, tokens]"""
-        packing = Packing([prompt.ids for prompt in prompts], self._words.weight.device)
+        packing = Packing([prompt.ids for prompt in prompts], self._head.device)
         x, longest = self._words(packing.ids), packing.present.shape[1]
         padding = packing.bias(x.dtype)
         bias = (self._position_bias(longest, longest) + padding).contiguous()

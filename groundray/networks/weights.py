@@ -14,7 +14,15 @@ from transformers.pytorch_utils import Conv1D
 
 from groundray.hardware import Hardware
 from groundray.networks.int8 import Function as Function
-from groundray.networks.int8 import Rehearsed, RowScaled, after_gelu, post_operation, weights_only
+from groundray.networks.int8 import (
+    Rehearsed,
+    RowScaled,
+    Table,
+    after_gelu,
+    post_operation,
+    table,
+    weights_only,
+)
 
 Halves = tuple[Function, Function]
 Closing = Callable[[Tensor, Tensor], Tensor]  # of what a sublayer mixed, and its input
@@ -33,6 +41,8 @@ class Weights(Protocol):
         """Project out, add the residual, normalise."""
 
     def module[Module: nn.Module](self, module: Module) -> Module: ...
+
+    def table(self, embedding: nn.Embedding) -> Function: ...
 
     def norm(self, norm: nn.LayerNorm) -> Function: ...
 
@@ -69,6 +79,9 @@ class Live:
     def module[Module: nn.Module](self, module: Module) -> Module:
         return module
 
+    def table(self, embedding: nn.Embedding) -> Function:
+        return embedding
+
     def norm(self, norm: nn.LayerNorm) -> Function:
         return norm
 
@@ -93,6 +106,7 @@ class Frozen:
     def __init__(self, hardware: Hardware, int8: bool = False) -> None:
         self._hardware, self._int8 = hardware, int8 and hardware.has_int8
         self._unsettled: list[Rehearsed] = []
+        self.device = hardware.device
 
     def linear(self, *layers: nn.Linear) -> Function:
         # GPT-2's layers hold their weights the other way round.
@@ -160,6 +174,11 @@ class Frozen:
     def module[Module: nn.Module](self, module: Module) -> Module:
         copy = deepcopy(module).requires_grad_(False)
         return copy.to(self._hardware.device, self._hardware.dtype)
+
+    def table(self, embedding: nn.Embedding | nn.Linear) -> Table:
+        if self._int8:
+            return table(embedding.weight.detach(), self._hardware.dtype)
+        return self.module(embedding).weight.__getitem__
 
     def norm(self, norm: nn.LayerNorm) -> Function:
         copy = self.module(norm)  # calling the module would cost more than a few rows' arithmetic

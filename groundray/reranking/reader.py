@@ -43,7 +43,7 @@ class Reader:
             raise GroundrayError(f"reader.base must be a Flan-T5, and {base} is not")
         self._tokens = Tokens(base)
         options = [ids[0] for ids in self._tokens.encode(_OPTIONS)]
-        weights = Frozen(hardware)
+        weights = Frozen(hardware, int8=True)
         self._network = FirstToken(model, options, weights)
         self._room = max_tokens - len(self._tokens.after)
         self._batch_tokens = batch_tokens(hardware) // 4  # its layers are that much wider

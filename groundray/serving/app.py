@@ -9,7 +9,7 @@ from ray import serve
 
 from groundray.cluster.session import FAST_SERVE, Cluster, current_cluster
 from groundray.config import ReplicaConfig
-from groundray.hardware import SHAPES_OF_SEARCH, SHAPES_OF_TEXT, kernel_caches
+from groundray.hardware import SHAPES_OF_SEARCH, SHAPES_OF_TEXT, kernel_caches, malloc_settings
 from groundray.serving.access import Access
 from groundray.serving.generation import Generation
 from groundray.serving.ingress import Ingress
@@ -24,6 +24,7 @@ _ENVIRONMENT = FAST_SERVE | {
     # Threads spin between two operations, but soon leave the cores to the other stage.
     "GOMP_SPINCOUNT": "3000",
     "TOKENIZERS_PARALLELISM": "false",
+    **malloc_settings(),
 }
 
 

@@ -14,6 +14,7 @@ from groundray.cluster.capacity import Needs, await_room
 from groundray.cluster.session import Cluster
 from groundray.config import SystemConfig
 from groundray.errors import GroundrayError
+from groundray.hardware import malloc_settings
 from groundray.locations import Location
 from groundray.progress import console
 from groundray.systems.base import Train
@@ -27,15 +28,12 @@ from groundray.training.rendezvous import FileRendezvous
 
 _REPLACEMENT_SECONDS = 600  # for a lost node, on a cluster that shows no sign of adding one
 # glibc hands large blocks back to the system at once, and each step would fault them in again.
-_MALLOC = (
+_KEEP_FREED_MEMORY = malloc_settings(
     "mmap_max=0",
     f"trim_threshold={2**34}",
     "arena_max=1",  # Ray trains in a thread, whose own arena could hold no large block
-    "tcache_count=0",  # cached small blocks keep their freed neighbours from merging
-    "mxfast=0",
     "hugetlb=1",
 )
-_KEEP_FREED_MEMORY = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{knob}" for knob in _MALLOC)}
 
 
 def fit(
