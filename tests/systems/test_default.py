@@ -48,10 +48,11 @@ def test_its_networks_open_with_their_libraries(default_model):
     assert suffixes == {".json", ".safetensors"}
 
 
-def test_training_leaves_the_generators_words_as_they_were(default_model, tiny_bart):
+def test_training_moves_attention_and_leaves_what_is_frozen(default_model, tiny_bart):
     base, tuned = (load_seq2seq(path) for path in (tiny_bart, default_model / "generator"))
     moved = {n for n, weight in tuned.named_parameters() if not weight.equal(base.get_parameter(n))}
-    assert "model.shared.weight" not in moved and "model.encoder.layers.0.fc1.weight" in moved
+    assert not moved & {"model.shared.weight", "model.decoder.layers.0.fc1.weight"}
+    assert "model.decoder.layers.0.encoder_attn.v_proj.weight" in moved
 
 
 def test_a_model_of_the_first_release_keeps_its_prompt(default_model, bot, tmp_path):
