@@ -1,6 +1,6 @@
 """BERT's and RoBERTa's forward pass without padding. Others run through transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -31,6 +31,12 @@ def paired(tokens: Tokens, first: list[int], second: list[int]) -> Pair:
     opening, middle, closing = tokens.pair_frame
     query = opening + first + middle
     return Pair(query + second + closing, len(query))
+
+
+def paired_texts(tokens: Tokens, texts: Iterable[tuple[str, str]], room: int) -> list[Pair]:
+    """Each text is cut to half of `room`."""
+    half = room // 2
+    return [paired(tokens, one[:half], other[:half]) for one, other in map(tokens.encode, texts)]
 
 
 class PairNetwork(Protocol):

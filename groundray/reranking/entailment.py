@@ -4,7 +4,7 @@ from pathlib import Path
 
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
-from groundray.networks.bert import Pair, paired
+from groundray.networks.bert import Pair, paired, paired_texts
 from groundray.networks.pretrained import load_classifier
 from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.scoring import PairScorer
@@ -22,13 +22,13 @@ class Entailment:
 
     def _rehearsal(self) -> list[Pair]:
         """Each prompt with its reply, and with the reply to another."""
-        texts, half = read_rehearsal(), self._room // 2
+        texts = read_rehearsal()
         pairs = (
-            self._tokens.encode([prompt, claim])
+            (prompt, claim)
             for index, (prompt, reply) in enumerate(texts)
             for claim in (reply, texts[index - 1][1])
         )
-        return [paired(self._tokens, given[:half], claimed[:half]) for given, claimed in pairs]
+        return paired_texts(self._tokens, pairs, self._room)
 
     def __call__(self, premise: str, claim: str, label: str = "entailment") -> float:
         given, claimed = self._tokens.encode([premise, claim])

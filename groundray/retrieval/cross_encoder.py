@@ -8,7 +8,7 @@ from typing import NamedTuple
 from groundray.dialogue import Turn
 from groundray.errors import GroundrayError
 from groundray.hardware import Hardware
-from groundray.networks.bert import Pair, paired
+from groundray.networks.bert import Pair, paired, paired_texts
 from groundray.networks.pretrained import load_cross_encoder
 from groundray.networks.rehearsal import read_rehearsal
 from groundray.networks.scoring import PairScorer
@@ -59,13 +59,13 @@ class PairEncoder:
 
     def rehearsal(self) -> list[Pair]:
         """Each question with its prompt, with its reply, and with the reply to another."""
-        texts, half = read_rehearsal(), self._room // 2
+        texts = read_rehearsal()
         pairs = (
-            self._tokens.encode([prompt.rpartition("question: ")[2], text])
+            (prompt.rpartition("question: ")[2], text)
             for index, (prompt, reply) in enumerate(texts)
             for text in (prompt, reply, texts[index - 1][1])
         )
-        return [paired(self._tokens, question[:half], text[:half]) for question, text in pairs]
+        return paired_texts(self._tokens, pairs, self._room)
 
     def _fit(
         self, turn: Turn, before: list[int], question: list[int], after: list[int], text: list[int]
